@@ -1,11 +1,12 @@
 import json
 import time
+from contextlib import nullcontext
 
 import pytest
 
-from harness.processes import free_port
+from harness.processes import CommandError, free_port
 from harness.scalers import sla_scaler
-from harness.workflows import pool, task, workflow
+from harness.workflows import pool, task, template, workflow
 from harness.workloads import deployment
 
 
@@ -117,3 +118,26 @@ def test_the_cluster_is_asked_and_left_unchanged(on_cluster, kube, saved):
         "'huge'" in on_cluster("check", saved(workflow(task("huge", cpu="9999")), pool("p")), exits=1).stdout
     )
     assert kube.list("SLAScaler") == kube.list("DagWorkflow") == []
+
+
+@pytest.mark.parametrize(
+    ("manifest", "complaint"),
+    [
+        (workflow(task("a", cpu=0.5)), 'cpu: the API server takes no bare fraction; write 500m or "0.5"'),
+        (pool("p", instance={"cpu": 1.9, "memory": "1Gi"}), "cpu: the API server takes no bare fraction"),
+        (workflow(task("a", retries="3")), "retries: Input should be a valid integer"),
+        (workflow(task("a"), failFast="true"), "failFast: Input should be a valid boolean"),
+        (pool("p", "0.1"), "pricePerHour: Input should be a valid number"),
+        (sla_scaler("a", maxReplicas="9"), "maxReplicas: Input should be a valid integer"),
+        (workflow(task("a", cpu="0.5", dependsOn=None), parameters=None), None),
+        (
+            workflow(task("a"), templates=[template(container={"resources": {"requests": {"cpu": 0.5}}})]),
+            None,
+        ),
+    ],
+)
+def test_the_files_alone_are_judged_as_the_api_server_judges_them(trimtab, kube, saved, manifest, complaint):
+    file = saved(manifest)
+    assert (complaint or "valid") in trimtab("check", file, exits=int(bool(complaint))).stdout
+    with pytest.raises(CommandError, match="invalid") if complaint else nullcontext():
+        kube.kubectl("create", "--dry-run=server", "-f", str(file))

@@ -5,9 +5,11 @@ import re
 from decimal import Decimal
 from typing import Annotated
 
-from pydantic import BeforeValidator, PlainSerializer, WithJsonSchema
+from pydantic import BeforeValidator, PlainSerializer, ValidationInfo, WithJsonSchema
 
 QUANTITY_PATTERN = r"^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$"
+# The context of validating a manifest that is yet to be sent: a CRD's quantity is an integer or a string.
+FOR_API_SERVER = "for the API server"
 
 _BINARY = {f"{letter}i": 1024**power for power, letter in enumerate("KMGTPE", start=1)}
 _DECIMAL = {letter: Decimal(1000) ** power for power, letter in enumerate("num kMGTPE", start=-3)}
@@ -36,9 +38,18 @@ def format_quantity(amount: float) -> str:
     return str(int(amount))
 
 
+def _parse_field(value: object, info: ValidationInfo) -> float:
+    amount = parse_quantity(value)
+    if info.context == FOR_API_SERVER and isinstance(value, float):
+        raise ValueError(
+            f'the API server takes no bare fraction; write {format_quantity(amount)} or "{value}"'
+        )
+    return amount
+
+
 Quantity = Annotated[
     float,
-    BeforeValidator(parse_quantity),
+    BeforeValidator(_parse_field),
     PlainSerializer(format_quantity, return_type=str),
     WithJsonSchema(
         {

@@ -120,6 +120,12 @@ class DagWorkflowSpec(Model):
         """The tasks, and then the exit task if there is one."""
         return [*self.tasks, *([self.exit_task] if self.exit_task else [])]
 
+    @property
+    def named_pools(self) -> set[str]:
+        """The pools that estimates are given for, or that steps are held to."""
+        estimated = {pool for task in self.tasks for pool in task.estimates}
+        return estimated | {pool for step in self.steps for pool in step.pools or ()}
+
     def template_of(self, task: Step) -> Template:
         if task.template not in self.templates_by_name:
             raise ValueError(f"task {task.name!r} uses the unknown template {task.template!r}")

@@ -14,6 +14,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from trimtab.api.invalid import describe_invalid
+from trimtab.api.quantity import FOR_API_SERVER
 from trimtab.cli.errors import UserError, user_errors
 
 MAX_FILE_BYTES = 128 * 2**20
@@ -45,11 +46,26 @@ class Document:
         return f"{self.source}: {self.kind} {self.name}".rstrip(": ")
 
     def parse(self, model: type[M]) -> M:
+        return self._validate(model, self.body)
+
+    def parse_as_sent(self, model: type[M]) -> M:
+        """As the API server would, which takes no text for a number, and ignores fields left empty."""
+        return self._validate(model, _as_sent(self.body), strict=True, context=FOR_API_SERVER)
+
+    def _validate(self, model: type[M], body: object, **how: Any) -> M:
         try:
             # The API server knows only camelCase, so `max_replicas` must fail here too.
-            return model.model_validate(self.body, by_name=False, by_alias=True)
+            return model.model_validate(body, by_name=False, by_alias=True, **how)
         except ValidationError as error:
             raise UserError(f"{self.title}: {describe_invalid(error)}") from error
+
+
+def _as_sent(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _as_sent(inner) for key, inner in value.items() if inner is not None}
+    if isinstance(value, list):
+        return list(map(_as_sent, value))
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def read_documents(paths: Iterable[Path]) -> list[Document]:

@@ -11,7 +11,7 @@ from trimtab.placement import InvalidWorkflow
 
 
 def parse_workflow(document: Document) -> DagWorkflow:
-    workflow = document.parse(DagWorkflow)
+    workflow = document.parse_as_sent(DagWorkflow)
     with user_errors(InvalidWorkflow, about=document.title):
         Definition(workflow)
     return workflow

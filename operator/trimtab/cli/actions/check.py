@@ -88,7 +88,7 @@ def _parse(document: Document) -> Resource:
     if document.kind == DAG_WORKFLOW.name:
         resource: Resource = parse_workflow(document)
     else:
-        resource = document.parse(SLAScaler if document.kind == SLA_SCALER.name else ComputePool)
+        resource = document.parse_as_sent(SLAScaler if document.kind == SLA_SCALER.name else ComputePool)
     check_name(resource.metadata.name or (resource.metadata.generate_name or "").rstrip("-"), "metadata.name")
     return resource
 
@@ -115,8 +115,7 @@ def _fit(workflow: DagWorkflow, pools: Mapping[str, ComputePoolSpec]) -> Finding
         Placer(workflow.spec, pools)
     except InvalidWorkflow as error:
         return Finding(Level.ERROR, "pools", str(error))
-    named = {name for task in workflow.spec.tasks for name in (*task.estimates, *(task.pools or ()))}
-    if unknown := sorted(named - pools.keys()):
+    if unknown := sorted(workflow.spec.named_pools - pools.keys()):
         return Finding(Level.WARNING, "pools", f"tasks name pools that are not there: {', '.join(unknown)}")
     return Finding(Level.OK, "pools", "every task fits a pool")
 

@@ -69,7 +69,7 @@ def _changed(document: Document, changes: Changes) -> Document:
     body = copy.copy(document.body)
     if isinstance(body.get("spec"), dict):
         body["spec"] = body["spec"] | deadline
-    workflow = Document(document.source, body).parse(DagWorkflow)
+    workflow = Document(document.source, body).parse_as_sent(DagWorkflow)
     if unknown := changes.parameters.keys() - workflow.spec.parameters.keys():
         known = ", ".join(workflow.spec.parameters) or "none"
         raise UserError(f"{document.title}: no parameter is named {min(unknown)!r}; it has {known}")
