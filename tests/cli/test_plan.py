@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 import yaml
@@ -100,8 +101,22 @@ def test_the_chart_shows_each_task_or_groups_of_them(trimtab):
         ((), manifests(tasks=[task("a", 1, "a")]), "cycle"),
         ((), manifests(tasks=[task("a", 1) | {"cpu": "64"}]), "no pool is large enough for 'a'"),
         (("--deadline", "10"), manifests(), "--deadline: '10' is not a duration"),
+        (("--deadline", "9000h"), manifests(), "at most a year"),
     ],
-    ids=["no pools", "cycle", "too large", "deadline"],
+    ids=["no pools", "cycle", "too large", "deadline", "long deadline"],
 )
 def test_bad_input_is_named(trimtab, options, text, message):
     assert message in trimtab("plan", "-", *options, stdin=text, exits=1).stderr
+
+
+def test_pools_that_tasks_name_in_vain_are_reported(plan):
+    tasks = [task("a", 10) | {"pools": ["cheap", "fats"]}]
+    assert plan(tasks=tasks)["warnings"] == ["tasks name pools that the files do not hold: fats"]
+
+
+def test_what_the_solver_prints_stays_out_of_the_output(plan, monkeypatch, capfd):
+    place = Placer.place
+    monkeypatch.setattr(Placer, "place", lambda *given: os.write(1, b"noise") and place(*given))
+    plan()
+    os.write(1, b"afterwards")
+    assert capfd.readouterr().out == "afterwards"

@@ -6,7 +6,9 @@ from itertools import product
 import numpy as np
 import pytest
 
-from trimtab.placement import Graph
+from trimtab.placement import Graph, Placed, Profile, Progress
+from trimtab.placement.integer_program import cheapest_with_transfers
+from trimtab.placement.structured import cost_of
 
 EXACT = {"estimateError": 0}
 PRICES, STARTUPS, ZONES = {"a": 1, "b": 2.5, "c": 6}, {"a": 3, "b": 0, "c": 1}, {"a": "x", "b": "y", "c": "x"}
@@ -128,3 +130,46 @@ def test_a_pool_that_a_task_cannot_use_needs_no_estimate(make):
 
 def test_w17_a_guess_does_not_put_the_budget_out_of_reach(make):
     assert make.plan({"known": {"estimate": "1s"}, "unknown": {}}, budget=5).budget_reachable
+
+
+def linked_pools(make):
+    """The tariffs differ within a zone too."""
+    links = {
+        "a": {"outPerGB": 20, "bandwidth": "1G", "crossZoneBandwidth": "100M"},
+        "b": {"inPerGB": 5, "bandwidth": "400M"},
+        "c": {"inPerGB": 30, "outPerGB": 2, "bandwidth": "150M"},
+    }
+    return {
+        p: make.pool(PRICES[p], startup=f"{STARTUPS[p]}s", zone=ZONES[p], transfer=links[p]) for p in PRICES
+    }
+
+
+@pytest.mark.parametrize("begun", [False, True])
+@pytest.mark.parametrize("seed", range(6))
+def test_the_integer_program_finds_the_optimum_also_in_mid_run(make, seed, begun):
+    tasks, pools = random_tasks(np.random.default_rng(seed), 4e9), linked_pools(make)
+    tasks["t5"]["maxParallelism"] = 2
+    placer = make.placer(tasks, pools, **EXACT)
+    placed = {name: Placed("b", 1, 0, 1) for name in placer.graph.levels[0] if begun}
+    menu = placer._menu(Profile(), Progress(placed=placed))
+
+    def judged(options):
+        return cost_of(menu, options), menu.settled(options).makespan(options)
+
+    distinct = [np.unique(menu.pool * 9 + row, return_index=True)[1] for row in menu.instances]
+    everything = [judged(np.array(row)) for row in product(*distinct)]
+    limit = 0.7 * min(time for _, time in everything) + 0.3 * min(everything)[1] + 0.01
+    solution = cheapest_with_transfers(menu, limit)
+    cost, makespan = judged(solution.options)
+    assert solution.proven
+    assert makespan <= limit
+    assert cost <= 1.011 * min(bill for bill, time in everything if time <= limit)
+
+
+def test_a_graph_too_large_for_the_program_is_searched(make, monkeypatch):
+    tasks, pools = random_tasks(np.random.default_rng(1), 4e9), linked_pools(make)
+    best = make.plan(tasks, pools, deadline=200, **EXACT)
+    monkeypatch.setattr("trimtab.placement.integer_program.MOST_TASKS", 3)
+    searched = make.plan(tasks, pools, deadline=200, **EXACT)
+    assert searched.finish <= 200
+    assert searched.cost == pytest.approx(best.cost, rel=0.05)

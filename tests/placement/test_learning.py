@@ -48,7 +48,7 @@ def test_no_pool_is_tried_that_the_deadline_has_no_room_for(make):
 @pytest.mark.parametrize("release", ["Level", "Eager"])
 def test_a_tight_deadline_moves_work_to_the_dearer_pool(make, release):
     tasks = chain(4, estimates={"cheap": "100s", "fast": "40s"})
-    plans = [make.plan(tasks, deadline=deadline, release=release) for deadline in (2000, 400, 190)]
+    plans = [make.plan(tasks, deadline=deadline, release=release) for deadline in (2000, 500, 190)]
     on_fast = [sum(plan.assignment(name).pool == "fast" for name in tasks) for plan in plans]
     assert on_fast[0] == 0 < on_fast[1] < on_fast[2] == 4
     assert plans[2].reason("t0").startswith("for the deadline")
@@ -84,9 +84,12 @@ def test_a_pools_start_up_wait_is_learned(make):
 def test_a_pool_that_keeps_losing_pods_is_left(make):
     pools = {"spot": make.pool(1, preemptible=True), "steady": make.pool(1.2)}
     placer = make.placer({f"t{k}": {"estimate": "600s"} for k in range(5)}, pools, deadline=50_000)
-    runs, _ = make.runs(placer, [[600, 600]] * 5, 6, hazard=np.array([1 / 300, 0]))
+    runs, _ = make.runs(placer, [[600, 600]] * 5, 12, hazard=np.array([1 / 300, 0]))
     assert any(timing.outcome == "Preempted" for timing in runs[0].timings)
-    assert {timing.pool for timing in runs[-1].timings} == {"steady"}
+    # With so much slack, a task now and then tries it again.
+    on_spot = [len({timing.task for timing in run.timings if timing.pool == "spot"}) for run in runs]
+    assert on_spot[0] == 5
+    assert np.mean(on_spot[1:]) < 1
 
 
 @pytest.mark.parametrize(("seconds_on_four", "worth_splitting"), [(25, True), (100, False)])
@@ -142,7 +145,7 @@ def test_eager_decides_ready_tasks_while_an_earlier_level_still_runs(make):
 def test_a_deep_graph_is_planned_too(make):
     tasks = chain(80, estimates={"cheap": "10s", "fast": "5s"})
     plan = make.plan(tasks, deadline=750, release="Eager", estimateError=0.1)
-    assert 0 < sum(plan.assignment(name).pool == "fast" for name in tasks) < 60
+    assert 0 < sum(plan.assignment(name).pool == "fast" for name in tasks) < 70
     assert plan.finish < 750
 
 
@@ -154,3 +157,64 @@ def test_tabular_learns_the_only_placement_that_is_on_time(make):
     assert firsts.count("fast") >= 16
     runs, _ = make.runs(placer, [[100, 20], [30, 60]], 20, learner)
     assert sum(run.now <= 55 for run in runs) >= 14
+
+
+def three_machines(make):
+    return {"a": make.pool(1), "b": make.pool(1.02), "c": make.pool(1.04)}
+
+
+@pytest.mark.parametrize("release", ["Level", "Eager"])
+def test_a_deadline_in_doubt_has_each_pool_tried_by_all_tasks_at_once(make, release):
+    tasks = {f"t{k}": {"estimate": "100s"} for k in range(6)}
+    placer = make.placer(tasks, three_machines(make), deadline=100, release=release)
+    runs, _ = make.runs(placer, [[70, 110, 110]] * 6, 8, noise=0.05)
+    assert [len(set(run.where)) for run in runs[1:]] == [1] * 7
+    assert all(run.now <= 100 for run in runs[3:])
+
+
+@pytest.mark.parametrize(
+    ("fields", "pool"),
+    [({"deadline": 105}, "dear"), ({"deadline": 900}, "a"), ({"deadline": 105, "budget": 110}, "a")],
+)
+def test_a_dear_pool_is_surveyed_only_for_a_deadline_in_doubt_and_within_the_budget(make, fields, pool):
+    tasks, pools = (
+        {"x": {"estimates": {"a": "100s", "dear": "105s"}}},
+        {"a": make.pool(1), "dear": make.pool(5)},
+    )
+    placer = make.placer(tasks, pools, **fields)
+    profile = placer.learn(Profile(), Progress(timings=[Timing("x", "a", 1, 0, 100)]), "first")
+    assert placer.place(profile, Progress()).assignment("x").pool == pool
+
+
+def test_a_run_that_fails_when_late_takes_no_risk_to_survey(make):
+    tasks, pools = {"x": {"estimates": {"a": "100s", "b": "105s"}}}, {"a": make.pool(1), "b": make.pool(5)}
+    chosen = []
+    for when_late in ("Finish", "Fail"):
+        placer = make.placer(tasks, pools, deadline=125, whenLate=when_late)
+        profile = placer.learn(Profile(), Progress(timings=[Timing("x", "a", 1, 0, 100)]), "first")
+        chosen.append(placer.place(profile, Progress()).assignment("x").pool)
+    assert chosen == ["b", "a"]
+
+
+def test_a_risk_of_one_in_ten_is_not_taken_to_halve_the_cost(make):
+    tasks = {"x": {"estimates": {"cheap": "100s", "fast": "50s"}}}
+    assert 0.8 < make.plan(tasks, {"cheap": make.pool(1)}, deadline=150).on_time < 0.95
+    assert make.plan(tasks, deadline=150).on_time > 0.99
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"instance": {"cpu": "1", "memory": "32Gi"}},
+        {"instance": {"cpu": "1", "memory": "4Gi", "gpus": 1}},
+        {"preemptible": True},
+    ],
+    ids=["memory", "an idle GPU", "a preemptible twin"],
+)
+def test_a_price_that_buys_no_speed_is_not_taken_for_speed(make, other):
+    placer = make.placer(
+        {"x": {"estimate": "100s"}},
+        {"a": make.pool(1), "b": make.pool(0.9 if "preemptible" in other else 2, **other)},
+    )
+    plain, dearer = placer._menu(Profile(), Progress()).beliefs.runtime[0]
+    assert dearer >= plain

@@ -15,13 +15,14 @@ SPREADS_ESTIMATED_BY_POOL = Variances(0.4, 0.4, 0.3, 0.4, 0.4, 0.5)
 SPREADS_ESTIMATED_ONCE = Variances(0.4, 0.8, 0.3, 0.6, 0.4, 0.6)
 SPREADS_UNESTIMATED = Variances(3.0, 0.5, 1.0, 0.7, 1.0, 0.8)
 # Further multiples of estimateError, each a first guess that measurements replace.
-NOISE, SPELL, SHARD_OVERHEAD, SPEED_WITH_PRICE = 0.7, 0.4, 0.3, 1.0
+NOISE, SPELL, SHARD_OVERHEAD, SPEED_WITH_PRICE = 0.7, 0.4, 0.3, 2.0
 STARTUP_SECONDS = 12.0
 USUAL_ERROR = 0.25
 SPOT_DISCOUNT = 0.4
+BYTES_WORTH_A_CORE = 8 * 2**30
 TWIN_CORRELATION = 0.8
 # A preemptible pool starts out as if it had lost this many pods in this many seconds.
-PRIOR_PREEMPTIONS, PRIOR_EXPOSURE = 0.5, 1.5 * 3600
+PRIOR_PREEMPTIONS, PRIOR_EXPOSURE = 1.0, 1.5 * 3600
 TINY = 1e-10
 
 
@@ -119,21 +120,24 @@ def _first_guess(problem: Problem, error: Floats) -> Floats:
     slowest = np.where(known, problem.estimate, 0).max(axis=1, keepdims=True)
     guess = np.where(known, problem.estimate, np.where(known.any(axis=1, keepdims=True), slowest, blind))
 
-    cores = np.array([pool.instance.cpu for pool in problem.pools])
-    dearness = np.log(problem.price / cores / np.where(problem.preemptible, SPOT_DISCOUNT, 1) + TINY)
-    middle = (dearness * problem.eligible).sum(axis=1) / problem.eligible.sum(axis=1)
-    lead = SPEED_WITH_PRICE * error[:, None] * np.clip(dearness - middle[:, None], -1, 1)
+    lead = SPEED_WITH_PRICE * error[:, None] * _dearness(problem)
     return np.asarray(guess * np.exp(-lead * np.isnan(problem.by_pool).all(axis=1, keepdims=True)))
 
 
+def _dearness(problem: Problem) -> Floats:
+    """Among each task's pools, in logarithms. What is paid for memory, or for idle GPUs, buys no speed."""
+    size = np.array([pool.instance.cpu + pool.instance.memory / BYTES_WORTH_A_CORE for pool in problem.pools])
+    dearness = np.log(problem.price / size / np.where(problem.preemptible, SPOT_DISCOUNT, 1) + TINY)
+    dearness = dearness[problem.machine]
+    plain = problem.eligible & np.array([not pool.instance.gpus for pool in problem.pools])
+    compared = np.where(plain.any(axis=1, keepdims=True), plain, problem.eligible)
+    middle = (dearness * compared).sum(axis=1) / compared.sum(axis=1)
+    return np.asarray(np.clip(dearness - middle[:, None], -1, 1) * compared)
+
+
 def _kinship(problem: Problem) -> Floats:
-    """A preemptible and a steady pool that alone have one instance size are probably the same machine."""
-    sizes = np.array(
-        [(pool.instance.cpu, pool.instance.memory, pool.instance.gpus) for pool in problem.pools]
-    )
-    alike = (sizes[:, None] == sizes).all(axis=2)
-    twins = alike & (alike.sum(axis=1) == 2) & (problem.preemptible[:, None] != problem.preemptible)
-    return np.asarray(np.eye(len(sizes)) + TWIN_CORRELATION * twins)
+    same = problem.machine[:, None] == problem.machine
+    return np.asarray(np.maximum(np.eye(len(same)), TWIN_CORRELATION * same))
 
 
 def _classes(problem: Problem, guessed: Flags, residual: Floats, tried: Flags) -> list[tuple[Flags, Floats]]:

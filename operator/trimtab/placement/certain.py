@@ -6,6 +6,7 @@ import numpy as np
 
 from trimtab.placement import zones
 from trimtab.placement.arrays import Floats, Ints, pick
+from trimtab.placement.integer_program import cheapest_with_transfers
 from trimtab.placement.knapsack import SLIVER, cheapest_within
 from trimtab.placement.menu import Menu
 from trimtab.placement.path_prices import DEEPEST, plan_paths
@@ -28,7 +29,14 @@ class _Trial(NamedTuple):
 def plan_certain(menu: Menu, stakes: Stakes) -> Ints:
     if not menu.problem.has_transfers:
         return _cheapest(menu, menu.appeal, menu.mean, stakes)
-    return _ZoneSearch(menu, stakes).run()
+    search = _ZoneSearch(menu, stakes)
+    solution = None if menu.problem.eager else cheapest_with_transfers(menu, stakes.time_left)
+    if solution is not None:
+        search.start_from(solution.options)
+        # The program takes queues at their worst, so under caps it proves nothing.
+        if solution.proven and not search.best.lateness and not menu.has_queues:
+            return search.best.options
+    return search.run()
 
 
 def _cheapest(menu: Menu, cost: Floats, time: Floats, stakes: Stakes) -> Ints:
@@ -77,6 +85,10 @@ class _ZoneSearch:
         self.trials = (
             min(EFFORT // (size * (5 if menu.problem.eager else 1)), MOST_TRIALS) if size < SEARCHED else 0
         )
+
+    def start_from(self, options: Ints) -> None:
+        self.best = min(self.best, self._judge(options), key=_rank)
+        self._try(self.menu.pool[options])
 
     def run(self) -> Ints:
         menu, limit = self.menu, self.stakes.time_left

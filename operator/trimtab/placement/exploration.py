@@ -1,7 +1,6 @@
-"""Makes options look as good as they may turn out to be, so that plans try what is worth knowing.
+"""Makes options look as cheap as they may turn out to be, so that plans try what is worth knowing.
 
-Hope makes an option much cheaper, but only a little quicker, and never less uncertain. A plan thus
-explores with slack that the deadline can spare, or where no known option meets it.
+Hope makes no option quicker or less uncertain, so a plan explores with slack that the deadline can spare.
 """
 
 import numpy as np
@@ -10,10 +9,8 @@ from trimtab.placement.arrays import Flags, Floats
 from trimtab.placement.menu import Menu
 from trimtab.placement.stakes import Stakes
 
-# Standard deviations of hope, in cost and in time.
-COST_OPTIMISM, TIME_OPTIMISM = 2.0, 1.2
-# Hope in time is cut off at this logarithm. It is nil in a task's first run, and fades over so many.
-MOST_TIME_HOPE, FADING_RUNS = 0.3, 15
+# Standard deviations of hope.
+OPTIMISM = 2.0
 # Trying new pools for all tasks without estimates is worth this share of a missed deadline.
 CURIOSITY = 0.1
 # A pool that was never measured gets tasks worth up to this share of the run.
@@ -29,15 +26,11 @@ def never_tried(menu: Menu) -> Flags:
 def hopeful(menu: Menu, stakes: Stakes, random: np.random.Generator) -> Menu:
     cost, hope, untried = menu.run_cost, _hope(menu, random), never_tried(menu)
     least = np.where(np.isfinite(menu.cost), cost, np.inf).min(axis=1, keepdims=True)
-    discount = np.where(_probes(menu, least[:, 0]), cost - least / 2, -cost * np.expm1(-COST_OPTIMISM * hope))
+    discount = np.where(_probes(menu, least[:, 0]), cost - least / 2, -cost * np.expm1(-OPTIMISM * hope))
     worth = CURIOSITY * stakes.miss * least / (least.sum() + stakes.miss / 100)
     # Among untried options the cheaper still come first.
     forced = cost + worth - least * cost / (cost + least + 1e-30)
-
-    runs = menu.beliefs.runs[menu.rows].sum(axis=1, keepdims=True)
-    daring = TIME_OPTIMISM * np.exp(-runs / FADING_RUNS) * ((runs > 0) & ~untried)
-    pace = np.exp(-daring * np.minimum(hope, MOST_TIME_HOPE))
-    return menu.discounted(np.where(untried, forced, discount), pace)
+    return menu.discounted(np.where(untried, forced, discount))
 
 
 def _hope(menu: Menu, random: np.random.Generator) -> Floats:

@@ -128,6 +128,10 @@ class Menu:
             self._open, _remaining(self._own_time + self.delay, self.age[:, None]), np.inf
         )
 
+    @property
+    def has_queues(self) -> bool:
+        return bool(self._queue.any())
+
     @cached_property
     def spread(self) -> Floats:
         return np.asarray(np.sqrt(self._time_variance))
@@ -153,18 +157,22 @@ class Menu:
     def settled(self, options: Ints) -> "Menu":
         """Exact for these options taken together: each transfer is counted once, and only real queues."""
         menu, pools = copy(self), self.pool[options]
-        if self._queue.any():
+        if self.has_queues:
             load = np.eye(len(self.problem.pools))[pools] * pick(self.instances * 1.0, options)[:, None]
             menu._queue = self._queue_waits(load * self.problem.share[self.rows])
         menu._add_transfers(self._where(pools), outbound=False)
         return menu
 
-    def discounted(self, discount: Floats, pace: Floats) -> "Menu":
-        """As if options cost so much less, and their runtimes were multiplied by `pace`."""
+    def discounted(self, discount: Floats) -> "Menu":
+        """As if options cost so much less."""
         menu = copy(self)
-        menu.discount, menu.runtime = discount, self.runtime * pace
-        menu._own_time = self._own_time - self.expected_runtime * (1 - pace)
-        menu.spread = self.spread * pace
+        menu.discount = discount
+        menu._add_transfers(self.situation.where, outbound=False)
+        return menu
+
+    def narrowed(self, kept: Flags) -> "Menu":
+        menu = copy(self)
+        menu._open = self._open & kept
         menu._add_transfers(self.situation.where, outbound=False)
         return menu
 
@@ -186,7 +194,7 @@ class Menu:
     def afresh(self, row: int) -> tuple[Floats, Floats]:
         """By pool, the cost and a cautious duration if a placed task started over."""
         each = len(self.pool) // len(self.problem.pools)
-        time = self._own_time[row] + self.delay[row] + 1.5 * self.spread[row]
+        time = self._own_time[row] + self.delay[row] + 2.5 * self.spread[row]
         return (self.run_cost[row] + self.toll[row])[::each], time[::each]
 
     def makespan(self, options: Ints) -> float:
@@ -213,7 +221,7 @@ class Menu:
         own, level = luck.own[row], graph.level[row]
         run = column(self.runtime[task, option]) * np.exp(
             column(self._own[task, option]) * own
-            + column(self._shared[task, option]) * luck.shared[level, pool]
+            + column(self._shared[task, option]) * luck.shared[level, self.problem.machine[pool]]
             + luck.slowdown(beliefs.spell)[level, pool]
         )
         skew = np.sqrt(np.log1p((beliefs.startup_spread / (beliefs.startup + 1e-9)) ** 2))[pool]

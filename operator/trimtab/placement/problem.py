@@ -114,6 +114,19 @@ class Problem:
         return np.asarray(np.minimum(np.maximum(steps, spread), self.parallelism[:, None]))
 
     @cached_property
+    def machine(self) -> Ints:
+        """For each pool, its steady twin or else itself.
+
+        A preemptible and a steady pool that alone have one instance size are probably the same machine.
+        """
+        sizes = np.array(
+            [(pool.instance.cpu, pool.instance.memory, pool.instance.gpus) for pool in self.pools]
+        )
+        alike = (sizes[:, None] == sizes).all(axis=2)
+        twins = alike & (alike.sum(axis=1) == 2) & self.preemptible[:, None] & ~self.preemptible
+        return np.asarray(np.where(twins.any(axis=1), twins.argmax(axis=1), np.arange(len(sizes))))
+
+    @cached_property
     def has_transfers(self) -> bool:
         return bool(self.graph.size.any() and (self.byte_price.any() or self.byte_seconds.any()))
 

@@ -8,18 +8,19 @@ from trimtab.placement import tariff
 from trimtab.placement.arrays import Floats, Ints, pick
 from trimtab.placement.menu import Menu
 
-# A miss counts for this many times the cost of the fastest plan.
-MISS_FACTOR = 3.0
+# A miss counts for this many times the cost of the fastest plan: money is saved only at a slight risk.
+MISS_FACTOR = 30.0
 # Each further deadline's length of lateness counts for this many misses, so that a late run still hurries.
 LATENESS = 1.0
 # The deadline is blurred by this share of the time left, for what the scenarios cannot show.
-BLUR = 0.01
+BLUR = 0.03
 
 
 class Stakes(NamedTuple):
     time_left: float
     miss: float
     per_second_late: float
+    blur: float = BLUR
 
     @classmethod
     def of(cls, menu: Menu) -> "Stakes":
@@ -32,11 +33,11 @@ class Stakes(NamedTuple):
         return cls(situation.time_left, miss, LATENESS * miss / problem.spec.deadline)
 
     def scaled(self, factor: float) -> "Stakes":
-        return Stakes(self.time_left, self.miss * factor, self.per_second_late * factor)
+        return self._replace(miss=self.miss * factor, per_second_late=self.per_second_late * factor)
 
     def loss(self, makespan: Floats) -> Floats:
         late = makespan - self.time_left
-        missed = (1 + np.tanh(late / (BLUR * abs(self.time_left) + 1e-9))) / 2
+        missed = (1 + np.tanh(late / (self.blur * abs(self.time_left) + 1e-9))) / 2
         return np.asarray(self.miss * missed + self.per_second_late * np.maximum(late, 0))
 
 

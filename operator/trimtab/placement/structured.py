@@ -11,6 +11,7 @@ from trimtab.placement.level_values import plan_levels
 from trimtab.placement.menu import Menu
 from trimtab.placement.path_prices import DEEPEST, plan_paths
 from trimtab.placement.stakes import Choice, Stakes, time_price
+from trimtab.placement.survey import surveying
 
 # Exploring needs a budget of this many times its expected cost, since it may well cost more.
 EXPLORING_HEADROOM = 1.25
@@ -23,7 +24,7 @@ def choose(menu: Menu, random: np.random.Generator | None) -> Choice:
     """Explores if it is given randomness."""
     stakes, money = Stakes.of(menu), menu.situation.money_left
     if random is not None and not menu.certain:
-        hopeful = exploration.hopeful(menu, stakes, random)
+        hopeful = exploration.hopeful(surveying(menu, stakes), stakes, random)
         curious = solve(hopeful, stakes)._replace(curiosity=hopeful.cheapest)
         if np.isinf(money) or EXPLORING_HEADROOM * cost_of(menu, curious.options) <= money:
             return curious
@@ -74,6 +75,6 @@ def _within_budget(menu: Menu, stakes: Stakes) -> Choice:
 def _easing(menu: Menu, stakes: Stakes, cheapest: Ints) -> Callable[[float], Stakes]:
     """From the real stakes at 0, to ones at 1 that leave no reason to hurry."""
     if not menu.certain:
-        return lambda ease: stakes.scaled(1e-3**ease)
+        return lambda ease: stakes.scaled(1e-4**ease)
     longer = menu.settled(cheapest).makespan(cheapest) - stakes.time_left
     return lambda ease: stakes._replace(time_left=stakes.time_left + ease * longer)

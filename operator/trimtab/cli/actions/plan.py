@@ -1,6 +1,8 @@
 """Plans a workflow from files, and the variants of it that a user may prefer."""
 
+import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,7 @@ import numpy as np
 from trimtab.api.base import parse_duration
 from trimtab.api.envelope import UnreadableState
 from trimtab.api.pool import ComputePool, ComputePoolSpec
-from trimtab.api.workflow import DagWorkflowSpec
+from trimtab.api.workflow import MAX_DEADLINE_HOURS, DagWorkflowSpec
 from trimtab.cli.actions.plan_text import chance, print_plan, rounded_duration
 from trimtab.cli.errors import UserError, user_errors
 from trimtab.cli.manifests import Document, of_kind, only, read_documents
@@ -20,6 +22,7 @@ from trimtab.placement import InvalidWorkflow, Placer, Plan, Profile, Progress
 
 OTHER_DEADLINES = 6
 WORTHWHILE = 0.02
+STDOUT = 1
 
 
 class _Variants:
@@ -42,7 +45,7 @@ def plan_files(
     if deadline is not None:
         spec = spec.model_copy(update={"deadline": _deadline(deadline)})
     variants = _Variants(spec, _pools(documents), _profile(state))
-    with user_errors(InvalidWorkflow, about=document.title):
+    with user_errors(InvalidWorkflow, about=document.title), _solver_silenced():
         report = _report(variants)
     if output:
         print_data(report, output)
@@ -52,18 +55,31 @@ def plan_files(
         note(f"warning: {warning}")
 
 
+@contextmanager
+def _solver_silenced() -> Iterator[None]:
+    """scipy's HiGHS now and then prints a debugging line from C, which would spoil JSON and YAML."""
+    kept = os.dup(STDOUT)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), STDOUT)
+        yield
+    finally:
+        os.dup2(kept, STDOUT)
+        os.close(kept)
+
+
 def _deadline(text: str) -> float:
     with user_errors(ValueError, about="--deadline"):
         seconds = parse_duration(text)
-    if not seconds:
-        raise UserError("--deadline: must be above zero")
+    if not 0 < seconds <= MAX_DEADLINE_HOURS * 3600:
+        raise UserError("--deadline: must be above zero and at most a year")
     return seconds
 
 
 def _pools(documents: list[Document]) -> dict[str, ComputePoolSpec]:
     pools: dict[str, ComputePoolSpec] = {}
     for document in of_kind(documents, "ComputePool"):
-        pool = document.parse(ComputePool).spec
+        pool = document.parse_as_sent(ComputePool).spec
         if pools.setdefault(document.name, pool) != pool:
             raise UserError(f"{document.title}: another ComputePool has this name")
     if not pools:
@@ -155,8 +171,8 @@ def _warnings(variants: _Variants, plan: Plan, tasks: dict[str, dict[str, Any]])
             )
     if guessed := sum(not task["estimated"] for task in tasks.values()):
         yield f"{guessed} of {len(tasks)} tasks have no estimate or timing, and are guessed at"
-    if unknown := {pool for task in spec.tasks for pool in task.estimates} - variants.pools.keys():
-        yield f"estimates name pools that the files do not hold: {', '.join(sorted(unknown))}"
+    if unknown := spec.named_pools - variants.pools.keys():
+        yield f"tasks name pools that the files do not hold: {', '.join(sorted(unknown))}"
 
 
 def _eager_advice(variants: _Variants, plan: Plan) -> Iterator[str]:

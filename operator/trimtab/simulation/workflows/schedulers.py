@@ -46,7 +46,7 @@ class Informed:
 
     def place(self, run: Run) -> dict[int, tuple[int, int]]:
         menu = self._menu(run)
-        choice = structured.solve(menu, Stakes(menu.situation.time_left, self.miss, 0.0))
+        choice = structured.solve(menu, Stakes(menu.situation.time_left, self.miss, 0.0, blur=0.01))
         return _due(run.problem, Plan(menu, choice))
 
     def retry(self, run: Run, task: int, preemptions: int) -> int:
