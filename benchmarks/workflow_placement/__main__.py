@@ -9,8 +9,8 @@ from benchmarks.pages import write_table
 from benchmarks.workflow_placement import optimum, real, speed
 from benchmarks.workflow_placement.contenders import CONTENDERS
 
-# The search for zones was improved on the cases of seed 3; those of seed 4 are held out.
-EXACT_SEEDS = (3, 4)
+# The planner was developed on the cases of seed 3; the others are held out.
+EXACT_SEEDS = (3, 4, 5, 6, 7, 8)
 
 
 def exact(folder: Path) -> None:

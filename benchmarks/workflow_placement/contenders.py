@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from benchmarks.workflow_placement.cases import Case, true_menu
-from trimtab.placement import tariff
+from trimtab.placement import Placer, tariff
 from trimtab.simulation.workflows.ic_pcp import ic_pcp
 from trimtab.simulation.workflows.list_schedulers import heft, prolis
 from trimtab.simulation.workflows.outlook import Replanning
-from trimtab.simulation.workflows.runner import Scheduler
+from trimtab.simulation.workflows.runner import Run, Scheduler
 from trimtab.simulation.workflows.schedulers import Fixed, Informed, Learner
 
 # Not a published scheduler, but what a careful user would try: ProLiS with 15% of the time kept back.
@@ -49,6 +49,28 @@ CONTENDERS: dict[str, Callable[[Case], Scheduler]] = {
     **PEERS,
     PADDED: lambda case: Replanning(case.placer.problem, prolis(np.random.default_rng(0)), PADDING),
 }
+
+
+def first_run_yardsticks(case: Case) -> dict[str, bool]:
+    """Whether schedulers that are told more than Trimtab would have met the first run's deadline."""
+    problem, speed = case.placer.problem, {offer.name: offer.speed for offer in case.kind.offers}
+
+    def meets(scheduler: Scheduler) -> bool:
+        return Run(problem, case.market, case.lucks[0], scheduler).play().makespan <= case.deadline
+
+    tasks = [
+        task.model_copy(update={"estimates": {pool: task.estimate / speed[pool] for pool in speed}})
+        for task in problem.tasks
+    ]
+    pools = dict(zip(problem.pool_names, problem.pools, strict=True))
+    told = Placer(problem.spec.model_copy(update={"tasks": tasks}), pools)
+    on_one = [meets(Fixed(_everything_on(case, pool))) for pool in range(len(pools))]
+    quickest = np.lexsort((problem.preemptible, [-speed[pool] for pool in pools]))[0]
+    return {
+        "Trimtab, told each pool's mean speed": meets(Learner(told)),
+        "All on the steady pool of the highest mean speed": on_one[quickest],
+        "All on the best pool for this very run, picked afterwards": any(on_one),
+    }
 
 
 def lower_bound(case: Case) -> float:

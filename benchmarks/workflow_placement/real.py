@@ -10,12 +10,20 @@ import numpy as np
 
 from benchmarks.pages import RESULTS, write_table
 from benchmarks.workflow_placement.cases import DEADLINES, RUNS, TUNED_ON, Case, cases, pairs
-from benchmarks.workflow_placement.contenders import CONTENDERS, PADDED, PEERS, lower_bound
+from benchmarks.workflow_placement.contenders import (
+    CONTENDERS,
+    PADDED,
+    PEERS,
+    first_run_yardsticks,
+    lower_bound,
+)
 from benchmarks.workflow_placement.markets import KINDS
 
 PAGE = "workflows.md"
 CACHE = Path(__file__).parents[2] / ".cache" / "workflows"
 RELEASES = ("Level", "Eager")
+ALL, FIRST = slice(RUNS), slice(1)
+STAGES = {"1": FIRST, "2 and 3": slice(1, 3), "4 to 6": slice(3, 6), "7 to 30": slice(6, RUNS), "All": ALL}
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,7 @@ class Result:
     met: dict[str, np.ndarray]
     waste: dict[str, np.ndarray]
     bound: float
+    yardsticks: dict[str, bool]
 
 
 def play(case: Case, name: str, *, reuse: bool) -> np.ndarray:
@@ -58,6 +67,7 @@ def result(case: Case, reuse: Collection[str]) -> Result:
         met=met,
         waste={name: score / best - 1 for name, score in scores.items()},
         bound=lower_bound(case) / best,
+        yardsticks=first_run_yardsticks(case),
     )
 
 
@@ -65,8 +75,8 @@ def waste(results: list[Result], name: str) -> float:
     return float(np.mean([one.waste[name] for one in results]))
 
 
-def met(results: list[Result], name: str, where: str = "Fastest plan", runs: int = RUNS) -> str:
-    return f"{np.concatenate([one.met[name][:runs][one.met[where][:runs]] for one in results]).mean():.0%}"
+def met(results: list[Result], name: str, where: str = "Fastest plan", runs: slice = ALL) -> str:
+    return f"{np.concatenate([one.met[name][runs][one.met[where][runs]] for one in results]).mean():.1%}"
 
 
 def _groups() -> Iterator[tuple[str, Callable[[Result], bool]]]:
@@ -86,7 +96,7 @@ def _summary(title: str, results: list[Result]) -> list[str]:
         f"**{own / waste(results, best):.2f}**",
         f"{own / waste(results, PADDED):.2f}",
         met(results, "Trimtab"),
-        met(results, "Trimtab", runs=1),
+        met(results, "Trimtab", runs=FIRST),
     ]
 
 
@@ -97,6 +107,24 @@ def _contender(results: list[Result], name: str) -> list[str]:
         cost = np.mean([one.cost[name] for one in some])
         cells += [f"{waste(some, name):.0%}", f"{cost:.2f}", met(some, name)]
     return cells
+
+
+def _write_misses(results: list[Result]) -> None:
+    groups = {f"`{kind.name}`": [one for one in results if one.market == kind.name] for kind in KINDS}
+    groups["All"] = results
+    rows = [
+        [title, *(met(some, "Trimtab", runs=runs) for some in groups.values())]
+        for title, runs in STAGES.items()
+    ]
+    write_table(PAGE, "stages", ["Run", *groups], rows)
+
+    reachable = [[one for one in some if one.met["Fastest plan"][0]] for some in groups.values()]
+    rows = [[name, *(met(some, name, runs=FIRST) for some in reachable)] for name in ("Trimtab", "HEFT")]
+    rows += [
+        [name, *(f"{np.mean([one.yardsticks[name] for one in some]):.1%}" for some in reachable)]
+        for name in results[0].yardsticks
+    ]
+    write_table(PAGE, "first", ["First runs met", *groups], rows)
 
 
 def plot(results: list[Result]) -> None:
@@ -138,8 +166,9 @@ def run(folder: Path, reuse: Collection[str]) -> None:
             f"{waste(results, 'Trimtab') / hindsight:.2f}",
         ],
         ["Deadlines met where the fastest single pool meets them", met(results, "Trimtab", "Fastest pool")],
-        ["The same, first runs", met(results, "Trimtab", "Fastest pool", 1)],
+        ["The same, first runs", met(results, "Trimtab", "Fastest pool", FIRST)],
         ["Best score found, above the lower bound", f"{np.mean([1 / one.bound - 1 for one in results]):.0%}"],
     ]
     write_table(PAGE, "others", ["Over all cases", ""], others)
+    _write_misses(results)
     plot(results)

@@ -48,7 +48,7 @@ def test_no_pool_is_tried_that_the_deadline_has_no_room_for(make):
 @pytest.mark.parametrize("release", ["Level", "Eager"])
 def test_a_tight_deadline_moves_work_to_the_dearer_pool(make, release):
     tasks = chain(4, estimates={"cheap": "100s", "fast": "40s"})
-    plans = [make.plan(tasks, deadline=deadline, release=release) for deadline in (2000, 500, 190)]
+    plans = [make.plan(tasks, deadline=deadline, release=release) for deadline in (2000, 600, 190)]
     on_fast = [sum(plan.assignment(name).pool == "fast" for name in tasks) for plan in plans]
     assert on_fast[0] == 0 < on_fast[1] < on_fast[2] == 4
     assert plans[2].reason("t0").startswith("for the deadline")
@@ -56,13 +56,13 @@ def test_a_tight_deadline_moves_work_to_the_dearer_pool(make, release):
 
 
 def test_a_level_is_decided_from_the_time_really_spent(make):
-    placer = make.placer(chain(2, estimates={"cheap": "100s", "fast": "40s"}), deadline=400)
+    placer = make.placer(chain(2, estimates={"cheap": "100s", "fast": "40s"}), deadline=500)
 
     def second_pool(elapsed):
         progress = Progress(elapsed, placed={"t0": Placed("cheap", 1, 0, elapsed)})
         return placer.place(Profile(), progress).assignment("t1").pool
 
-    assert (second_pool(100), second_pool(320)) == ("cheap", "fast")
+    assert (second_pool(100), second_pool(420)) == ("cheap", "fast")
 
 
 def test_w1_the_same_history_gives_the_same_plan(make):
@@ -218,3 +218,11 @@ def test_a_price_that_buys_no_speed_is_not_taken_for_speed(make, other):
     )
     plain, dearer = placer._menu(Profile(), Progress()).beliefs.runtime[0]
     assert dearer >= plain
+
+
+def test_a_workflow_that_is_always_late_finds_the_pool_that_only_looked_slower(make):
+    tasks = {f"t{k}": {"estimate": "100s"} for k in range(30)}
+    placer = make.placer(tasks, {"cheap": make.pool(1), "dear": make.pool(1.7)}, deadline=70)
+    runs, _ = make.runs(placer, [[50, 100]] * 30, 5, noise=0.05)
+    assert runs[0].now > 70
+    assert all(run.now <= 70 for run in runs[2:])

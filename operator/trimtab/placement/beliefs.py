@@ -11,12 +11,14 @@ from trimtab.placement.pooling import Measured, Variances, pooled
 from trimtab.placement.problem import Problem
 
 # Prior spreads of the effects in `pooling`. The first two are multiples of estimateError.
-SPREADS_ESTIMATED_BY_POOL = Variances(0.4, 0.4, 0.3, 0.4, 0.4, 0.5)
-SPREADS_ESTIMATED_ONCE = Variances(0.4, 0.8, 0.3, 0.6, 0.4, 0.6)
+SPREADS_ESTIMATED_BY_POOL = Variances(0.4, 0.4, 0.3, 0.6, 1.0, 0.5)
+SPREADS_ESTIMATED_ONCE = Variances(0.4, 0.6, 0.3, 0.7, 1.0, 0.6)
 SPREADS_UNESTIMATED = Variances(3.0, 0.5, 1.0, 0.7, 1.0, 0.8)
 # Further multiples of estimateError, each a first guess that measurements replace.
 NOISE, SPELL, SHARD_OVERHEAD, SPEED_WITH_PRICE = 0.7, 0.4, 0.3, 2.0
 STARTUP_SECONDS = 12.0
+# So much slower is a preemptible pool taken to be, so that it has to earn the urgent work.
+SPOT_CAUTION = 0.25
 USUAL_ERROR = 0.25
 SPOT_DISCOUNT = 0.4
 BYTES_WORTH_A_CORE = 8 * 2**30
@@ -121,7 +123,8 @@ def _first_guess(problem: Problem, error: Floats) -> Floats:
     guess = np.where(known, problem.estimate, np.where(known.any(axis=1, keepdims=True), slowest, blind))
 
     lead = SPEED_WITH_PRICE * error[:, None] * _dearness(problem)
-    return np.asarray(guess * np.exp(-lead * np.isnan(problem.by_pool).all(axis=1, keepdims=True)))
+    lead *= np.isnan(problem.by_pool).all(axis=1, keepdims=True)
+    return np.asarray(guess * np.exp(SPOT_CAUTION * error[:, None] * problem.preemptible - lead))
 
 
 def _dearness(problem: Problem) -> Floats:

@@ -11,48 +11,58 @@ from trimtab.placement.arrays import Flags, Floats, pick
 from trimtab.placement.menu import Menu
 from trimtab.placement.stakes import Stakes
 
-# What is found is expected to serve this many later runs.
-RUNS_AHEAD = 12
-# A pool is a candidate if it would be quicker at this many standard deviations below what is expected.
-PLAUSIBLE = 2.0
 # A task that has run on this many pools is not moved again, however many more there are.
 MOST_POOLS = 6
+# Below this chance of being on time, a run has so little to lose that it always surveys.
+LOST = 0.25
+# Otherwise only a profile's first runs do, if what they may find would repay the risk in so many later ones.
+EARLY_RUNS, RUNS_AHEAD = 7, 8
+# A pool is a candidate if it would be quicker at this many standard deviations below what is expected.
+PLAUSIBLE, PLAUSIBLE_WHEN_LOST = 1.3, 2.0
 
 
 def surveying(menu: Menu, stakes: Stakes) -> Menu:
-    """With tasks held to their most promising untried pool, if what that may save is worth the risk."""
-    beliefs, rows = menu.beliefs, menu.rows
-    tried, worthy = beliefs.tried[rows], _worth_trying(menu)
-    taking_part = tried.any(axis=1) & ((tried & worthy).sum(axis=1) < MOST_POOLS) & ~beliefs.guessed[rows]
-    untried = (worthy & ~tried & taking_part[:, None])[:, menu.pool]
+    """With tasks held to their most promising untried pool, if that is worth the risk."""
+    untried = _untried(menu)[:, menu.pool]
     if menu.problem.spec.when_late == "Fail" or not untried.any():
         return menu
+    known, shape, eager = menu.fastest, menu.shape, menu.problem.eager
+    durations = menu.durations(known[:, None])
+    makespans = shape.makespan(durations, eager=eager)
+    lost = (makespans <= stakes.time_left).mean() < LOST
+    if not lost and np.median(menu.beliefs.runs[menu.rows].sum(axis=1)) >= EARLY_RUNS:
+        return menu
 
-    known = menu.fastest
     slower = np.log((menu.mean + 1e-9) / (pick(menu.mean, known)[:, None] + 1e-9))
     doubt = np.sqrt(menu.own_doubt + menu.shared_doubt) * menu.expected_runtime / (menu.mean + 1e-9) + 1e-9
-    promise = np.where(untried, PLAUSIBLE * doubt - slower, 0.0)
+    promise = (PLAUSIBLE_WHEN_LOST if lost else PLAUSIBLE) * doubt - slower
+    promise = np.where(untried & (menu.pool != menu.pool[known, None]), promise, 0.0)
     moved = promise.max(axis=1) > 0
     if not moved.any():
         return menu
     trial = np.where(moved, promise.argmax(axis=1), known)
 
-    durations = menu.durations(np.column_stack([known, trial]))
-    saving = moved * _expected_saving(pick(slower, trial), pick(doubt, trial))
-    afterwards = durations[:, :1] * np.exp(-saving)[:, None, None]
-    makespans = menu.shape.makespan(np.hstack([durations, afterwards]), eager=menu.problem.eager)
-    loss, trial_loss, later_loss = stakes.loss(makespans).mean(axis=1)
-    dearer = (pick(menu.cost, trial) - menu.cost.min(axis=1))[moved].sum()
-    if RUNS_AHEAD * (loss - later_loss) <= max(trial_loss - loss, 0) + dearer:
-        return menu
+    def added_loss(other_durations: Floats) -> float:
+        return float(
+            (stakes.loss(shape.makespan(other_durations, eager=eager)) - stakes.loss(makespans)).mean()
+        )
+
+    if not lost:
+        saving = moved * _expected_saving(pick(slower, trial), pick(doubt, trial))
+        gain = -added_loss(durations * np.exp(-saving)[:, None, None])
+        risk = max(added_loss(menu.durations(trial[:, None])), 0)
+        if RUNS_AHEAD * gain <= risk + (pick(menu.cost, trial) - menu.cost.min(axis=1))[moved].sum():
+            return menu
     return menu.narrowed(~moved[:, None] | (menu.pool == menu.pool[trial, None]))
 
 
-def _worth_trying(menu: Menu) -> Flags:
-    """Task by pool. A preemptible pool with a steady twin that the task may use has nothing more to offer."""
-    problem = menu.problem
+def _untried(menu: Menu) -> Flags:
+    """Task by pool. A preemptible pool has nothing to offer over a steady twin that the task may use."""
+    problem, tried = menu.problem, menu.beliefs.tried[menu.rows]
     has_twin = problem.machine != np.arange(len(problem.pools))
-    return np.asarray(~(has_twin & problem.eligible[menu.rows][:, problem.machine]))
+    distinct = ~(has_twin & problem.eligible[menu.rows][:, problem.machine])
+    taking_part = tried.any(axis=1) & ((tried & distinct).sum(axis=1) < MOST_POOLS)
+    return np.asarray(distinct & ~tried & (taking_part & ~menu.beliefs.guessed[menu.rows])[:, None])
 
 
 def _expected_saving(slower: Floats, doubt: Floats) -> Floats:
