@@ -226,3 +226,19 @@ def test_a_workflow_that_is_always_late_finds_the_pool_that_only_looked_slower(m
     runs, _ = make.runs(placer, [[50, 100]] * 30, 5, noise=0.05)
     assert runs[0].now > 70
     assert all(run.now <= 70 for run in runs[2:])
+
+
+@pytest.mark.parametrize("release", ["Level", "Eager"])
+def test_working_in_batches_changes_no_plan(make, monkeypatch, release):
+    tasks = {
+        f"t{k}": {
+            "estimate": f"{10 + 7 * k % 90}s",
+            "maxParallelism": 2,
+            "dependsOn": [f"t{k - 9}"][: k // 9],
+        }
+        for k in range(27)
+    }
+    whole = make.plan(tasks, deadline=400, release=release)
+    monkeypatch.setattr("trimtab.placement.arrays.CELLS_AT_ONCE", 100)
+    batched = make.plan(tasks, deadline=400, release=release)
+    assert list(map(whole.assignment, tasks)) == list(map(batched.assignment, tasks))

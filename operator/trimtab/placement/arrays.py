@@ -9,6 +9,14 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 
+CELLS_AT_ONCE = 2**18
+
+
+def batches(rows: int, width: int) -> list[slice]:
+    """Stretches of rows small enough that a wide array about them stays in the processor's cache."""
+    step = max(CELLS_AT_ONCE // width, 1)
+    return [slice(start, start + step) for start in range(0, rows, step)]
+
 
 def sum_by(group: Ints, values: Floats, groups: int) -> Floats:
     """The sum of the rows of `values` in each group."""

@@ -5,7 +5,7 @@ A level's actions are its efficient trade-offs of cost against time.
 
 import numpy as np
 
-from trimtab.placement.arrays import Floats, Ints, pick
+from trimtab.placement.arrays import Floats, Ints, batches, pick
 from trimtab.placement.menu import Menu
 from trimtab.placement.one_pool import one_pool_plans
 from trimtab.placement.stakes import Choice, Stakes, time_price
@@ -43,12 +43,16 @@ def _trade_offs(menu: Menu, price: float) -> Ints:
     latest = np.minimum(latest, np.maximum(menu.situation.time_left, 2 * soonest))
     targets = soonest[:, None] * (latest / soonest)[:, None] ** np.linspace(0, 1, TARGETS)
 
-    softness = (0.6 * menu.spread + 1e-6).astype(np.float32)[:, None]
-    beyond = menu.mean.astype(np.float32)[:, None] - targets.astype(np.float32)[shape.level, :, None]
-    overrun = np.maximum(beyond, 0) + softness * np.log1p(np.exp(-np.minimum(np.abs(beyond) / softness, 30)))
-    extra = ((menu.appeal - menu.appeal.min(axis=1, keepdims=True)) / price).astype(np.float32)[:, None]
-    choices = [(extra + urgency * overrun).argmin(axis=2) for urgency in URGENCIES]
-    return np.column_stack([cheapest, *choices, one_pool_plans(menu), fastest])
+    mean, softness = menu.mean.astype(np.float32), (0.6 * menu.spread + 1e-6).astype(np.float32)
+    extra = ((menu.appeal - menu.appeal.min(axis=1, keepdims=True)) / price).astype(np.float32)
+    choices = np.empty((len(mean), len(URGENCIES), TARGETS), dtype=np.intp)
+    for rows in batches(len(mean), TARGETS * mean.shape[1]):
+        soft = softness[rows, None]
+        beyond = mean[rows, None] - targets.astype(np.float32)[shape.level[rows], :, None]
+        overrun = np.maximum(beyond, 0) + soft * np.log1p(np.exp(-np.minimum(np.abs(beyond) / soft, 30)))
+        for column, urgency in enumerate(URGENCIES):
+            choices[rows, column] = (extra[rows, None] + urgency * overrun).argmin(axis=2)
+    return np.column_stack([cheapest, choices.reshape(len(mean), -1), one_pool_plans(menu), fastest])
 
 
 def _solve(costs: Floats, times: Floats, stakes: Stakes) -> tuple[Ints, float]:

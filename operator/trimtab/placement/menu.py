@@ -74,11 +74,7 @@ class Menu:
         if self.certain:
             self._time_variance = np.zeros(rate.shape)
             return rate * tariff.billed(self.runtime, unit), self._time_variance
-        factors = np.exp(np.sqrt(self.variance) * _NODES[:, None, None])
-        seconds = tariff.billed(self.expected_runtime * factors / factors.mean(axis=0), unit).mean(axis=0)
-        seconds = np.where(
-            self.runtime > 5 * unit, self.expected_runtime + unit / 2, np.maximum(seconds, unit)
-        )
+        seconds = self._billed_seconds(unit)
 
         # A shard is tried twice on a preemptible pool, and then moved to a steady one.
         exposure = hazard * self.expected_runtime + 1e-12
@@ -96,6 +92,16 @@ class Menu:
             + RETRY_FACTOR * struck * setback**2
         )
         return cost, struck * setback + HANDOVER
+
+    def _billed_seconds(self, unit: Floats) -> Floats:
+        """Rounding up adds half a unit on average, but to runtimes of only a few units."""
+        seconds, short = self.expected_runtime + unit / 2, self.runtime <= 5 * unit
+        units, spread = np.broadcast_to(unit, short.shape)[short], np.sqrt(self.variance[short])
+        factors = [np.exp(spread * node) for node in _NODES]
+        usual = self.expected_runtime[short] * len(factors) / sum(factors)
+        billed = sum(tariff.billed(usual * factor, units) for factor in factors) / len(factors)
+        seconds[short] = np.maximum(billed, units)
+        return np.asarray(seconds)
 
     def _openings(self) -> Flags:
         problem, rows = self.problem, self.rows

@@ -6,7 +6,7 @@ often than any task's own risk shows.
 
 import numpy as np
 
-from trimtab.placement.arrays import Ints, pick
+from trimtab.placement.arrays import Ints, batches, pick
 from trimtab.placement.menu import Menu
 
 # Tasks go elsewhere if they would be in time there though this many standard deviations slow.
@@ -24,6 +24,10 @@ def one_pool_plans(menu: Menu) -> Ints:
         quickest = pick(menu.mean, home.T).sum(axis=1).argsort(kind="stable")
         home = home[:, quickest[:MOST_POOLS]]
     allowed = menu.shape.windows(pick(menu.mean, home.T).T, eager=menu.problem.eager)
-    harmless = (menu.mean + SAFE * menu.spread)[:, None] <= allowed[..., None]
-    at_home = (menu.pool == menu.pool[home, None]) & (menu.mean[:, None] <= allowed[..., None] * (1 + 1e-6))
-    return np.asarray(np.where(harmless | at_home, menu.appeal[:, None], np.inf).argmin(axis=2))
+    cautious, plans = menu.mean + SAFE * menu.spread, np.empty_like(home)
+    for rows in batches(len(home), home.shape[1] * len(menu.pool)):
+        room = allowed[rows, :, None]
+        at_home = (menu.pool == menu.pool[home[rows], None]) & (menu.mean[rows, None] <= room * (1 + 1e-6))
+        in_time = (cautious[rows, None] <= room) | at_home
+        plans[rows] = np.where(in_time, menu.appeal[rows, None], np.inf).argmin(axis=2)
+    return plans

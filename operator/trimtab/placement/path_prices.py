@@ -7,7 +7,7 @@ softness moves the charge onto the critical paths. Scenarios then pick among the
 
 import numpy as np
 
-from trimtab.placement.arrays import Floats, Ints, pick
+from trimtab.placement.arrays import Floats, Ints, batches, pick
 from trimtab.placement.menu import Menu
 from trimtab.placement.one_pool import one_pool_plans
 from trimtab.placement.stakes import Choice, Stakes, time_price
@@ -75,6 +75,8 @@ def _respond(menu: Menu, plans: Ints, prices: Floats, softness: float) -> Ints:
             if len(tasks):
                 after[tasks] = np.add.reduceat(after[children], starts)
             charge = np.fmin(before[span] * after[span], 1e100)
-            plans[span] = (menu.appeal[span, None] + charge[..., None] * weight[span, None]).argmin(axis=2)
+            appeal, heaviness, chosen = menu.appeal[span, None], weight[span, None], plans[span]
+            for some in batches(len(charge), charge.shape[1] * weight.shape[1]):
+                chosen[some] = (appeal[some] + charge[some, :, None] * heaviness[some]).argmin(axis=2)
             after[span] *= weight[rows[span], plans[span]]
     return plans
