@@ -141,3 +141,8 @@ def test_the_files_alone_are_judged_as_the_api_server_judges_them(trimtab, kube,
     assert (complaint or "valid") in trimtab("check", file, exits=int(bool(complaint))).stdout
     with pytest.raises(CommandError, match="invalid") if complaint else nullcontext():
         kube.kubectl("create", "--dry-run=server", "-f", str(file))
+
+
+def test_endless_nesting_is_refused(trimtab):
+    text = "kind: ComputePool\napiVersion: trimtab.dev/v1alpha1\nspec: " + "{a: " * 700 + "}" * 700
+    assert "nested too deeply" in trimtab("check", "-", stdin=text, exits=1).stdout

@@ -50,7 +50,11 @@ class Document:
 
     def parse_as_sent(self, model: type[M]) -> M:
         """As the API server would, which takes no text for a number, and ignores fields left empty."""
-        return self._validate(model, _as_sent(self.body), strict=True, context=FOR_API_SERVER)
+        try:
+            body = _as_sent(self.body)
+        except RecursionError:
+            raise UserError(f"{self.title}: its fields are nested too deeply") from None
+        return self._validate(model, body, strict=True, context=FOR_API_SERVER)
 
     def _validate(self, model: type[M], body: object, **how: Any) -> M:
         try:
