@@ -173,3 +173,14 @@ def test_a_graph_too_large_for_the_program_is_searched(make, monkeypatch):
     searched = make.plan(tasks, pools, deadline=200, **EXACT)
     assert searched.finish <= 200
     assert searched.cost == pytest.approx(best.cost, rel=0.05)
+
+
+@pytest.mark.parametrize("names", [("quick", "slow"), ("z-quick", "slow")])
+def test_of_equally_cheap_plans_with_transfers_the_quicker_is_taken(make, names):
+    pools = {
+        name: make.pool(price, transfer={"bandwidth": "1G"})
+        for name, price in zip(names, (2, 1), strict=True)
+    }
+    task = {"estimates": dict(zip(names, ("50s", "100s"), strict=True))}
+    tasks = {"a": task, "b": task | {"dependsOn": ["a"], "inputBytes": {"a": "1G"}}}
+    assert make.plan(tasks, pools, **EXACT).finish == pytest.approx(101)

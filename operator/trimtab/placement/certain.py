@@ -87,8 +87,11 @@ class _ZoneSearch:
         )
 
     def start_from(self, options: Ints) -> None:
-        self.best = min(self.best, self._judge(options), key=_rank)
+        """Of equally cheap plans the knapsack's is kept, since it takes no time that saves nothing."""
         self._try(self.menu.pool[options])
+        given = self._judge(options)
+        if (given.lateness, given.cost * (1 + 1e-9)) < _rank(self.best):
+            self.best = given
 
     def run(self) -> Ints:
         menu, limit = self.menu, self.stakes.time_left
