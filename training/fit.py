@@ -12,13 +12,13 @@ from training.samples import draw
 from trimtab.scaling.forecast.features import COMPONENTS
 from trimtab.scaling.forecast.network import NARROWEST, TAPER, WEIGHTS, Layers, activations, mixture
 
-HIDDEN = (128, 96)
-BATCH = 512
-LEARNING_RATE = 2e-3
+HIDDEN = (160, 128, 96)
+BATCH = 2048
+LEARNING_RATE = 3e-3
 WEIGHT_DECAY = 0.05
-# The likelihood is counted twice, each time blind to how far below a threshold the load fell.
-# Only the upper tail costs money, so the higher threshold weighs more.
-EMPHASIS = (1.0, 4.0)
+# The likelihood is counted three times, each time blind to how far below a threshold the load fell.
+# Only the upper tail costs money, so the higher thresholds weigh more.
+EMPHASIS = (1.0, 4.0, 4.0)
 
 
 def loss_and_slopes(output: np.ndarray, batch: dict[str, np.ndarray]) -> tuple[float, np.ndarray]:
@@ -52,24 +52,37 @@ def gradients(layers: Layers, batch: dict[str, np.ndarray]) -> tuple[float, list
     return loss, found
 
 
+def orthogonal(matrix: np.ndarray) -> np.ndarray:
+    """Brings every singular value near 1, by Newton-Schulz steps, which are quicker than an SVD."""
+    if len(matrix) > len(matrix.T):
+        return orthogonal(matrix.T).T
+    matrix = matrix / (np.linalg.norm(matrix) + 1e-12)
+    for _ in range(5):
+        gram = matrix @ matrix.T
+        matrix = 3.4445 * matrix + (2.0315 * gram @ gram - 4.775 * gram) @ matrix
+    return matrix
+
+
 def fit(rng: Generator, samples: dict[str, np.ndarray], steps: int) -> Layers:
-    """AdamW, with a learning rate that warms up and then falls to nothing."""
+    """Muon (momentum, made orthogonal), with a learning rate that warms up and then falls to nothing."""
     sizes = [samples["features"].shape[1], *HIDDEN, 3 * COMPONENTS]
     layers = [
         (rng.normal(0, inputs**-0.5, (outputs, inputs)).astype("f"), np.zeros((outputs, 1), "f"))
         for inputs, outputs in pairwise(sizes)
     ]
     parameters = [array for layer in layers for array in layer]
-    means, squares = ([np.zeros_like(array) for array in parameters] for _ in range(2))
+    means = [np.zeros_like(array) for array in parameters]
     losses = []
     for step in range(1, steps + 1):
         rows = rng.integers(len(samples["weights"]), size=BATCH)
         loss, found = gradients(layers, {name: array[rows] for name, array in samples.items()})
-        rate = LEARNING_RATE * min(step / 300, 1 - step / steps)
-        for parameter, gradient, mean, square in zip(parameters, found, means, squares, strict=True):
-            mean += 0.1 * (gradient - mean) + 1e-20  # The constant keeps dead units clear of slow subnormals.
-            square += max(0.003, 1 / step) * (gradient * gradient + 1e-16 - square)
-            parameter -= rate * (mean / np.sqrt(square) + WEIGHT_DECAY * parameter)
+        rate = LEARNING_RATE * min(step / 100, 1 - step / steps)
+        for parameter, gradient, mean in zip(parameters, found, means, strict=True):
+            mean += (
+                0.05 * (gradient - mean) + 1e-20
+            )  # The constant keeps dead units clear of slow subnormals.
+            direction = orthogonal(0.95 * mean + 0.05 * gradient) * 0.2 * max(parameter.shape) ** 0.5
+            parameter -= rate * (direction + WEIGHT_DECAY * parameter)
         losses.append(loss)
         if step % 5000 == 0:
             print(f"step {step}: loss {np.mean(losses[-5000:]):.4f}", flush=True)
@@ -80,9 +93,9 @@ def save(layers: Layers, path: Path) -> None:
     np.savez_compressed(path, *(array.astype(np.float16) for layer in layers for array in layer))
 
 
-def main(series: int = 40_000, steps: int = 60_000, seed: int = 0, output: Path = WEIGHTS) -> None:
-    rng = np.random.default_rng(seed)
-    save(fit(rng, draw(rng, series), steps), output)
+def main(series: int = 48_000, steps: int = 22_000, seed: int = 0, output: Path = WEIGHTS) -> None:
+    samples = draw(np.random.default_rng(seed), series)
+    save(fit(np.random.default_rng(seed), samples, steps), output)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from scipy.ndimage import maximum_filter1d
 
 from training.synthetic import DAY, Series, invent
 from trimtab.scaling.forecast.character import Character
-from trimtab.scaling.forecast.features import HOUR_MEAN, QUARTER_PEAK, describe
+from trimtab.scaling.forecast.features import HOUR_MEAN, LONG_PEAK, QUARTER_PEAK, describe
 from trimtab.scaling.forecast.forecaster import LONGEST_HORIZON
 from trimtab.scaling.traffic import TICK, Traffic
 
@@ -23,7 +23,7 @@ def draw(rng: Generator, series_count: int) -> dict[str, np.ndarray]:
     """Arrays with a row for each sample."""
     rows: dict[str, list[np.ndarray]] = {}
     for _ in range(series_count):
-        days = rng.choice([0.15, 1, 3, 5, 9], p=[0.1, 0.2, 0.25, 0.3, 0.15])
+        days = rng.choice([0.03, 0.15, 1, 3, 5, 9], p=[0.06, 0.1, 0.2, 0.24, 0.28, 0.12])
         moments = list(_moments(rng, invent(rng, int(days * DAY))))
         for name in moments[0]:
             rows.setdefault(name, []).append(np.concatenate([moment[name] for moment in moments]))
@@ -41,7 +41,7 @@ def _moments(rng: Generator, series: Series) -> Iterator[dict[str, np.ndarray]]:
         character = Character.of(traffic)
         features, anchors, levels = describe(traffic, character, horizons, series.window)
         outcomes = np.log(series.load[tick + np.array(horizons)] + character.floor)
-        thresholds = [min(levels[0], levels[HOUR_MEAN]) - 0.03, levels[QUARTER_PEAK] + 0.02]
+        thresholds = [min(levels[0], levels[HOUR_MEAN]) - 0.03, *(levels[[QUARTER_PEAK, LONG_PEAK]] + 0.02)]
         yield {
             "features": features.T.astype(np.float16),
             "anchors": anchors.T - levels[0],

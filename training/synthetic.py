@@ -25,7 +25,7 @@ def invent(rng: Generator, minutes: int) -> Series:
     if rng.random() < 0.1:
         return _measured(rng, np.repeat(_load_test(rng, times), hold))
     seasons = _seasons(rng, times)
-    level = seasons * np.exp(_wander(rng, times) + _shifts(rng, times))
+    level = seasons * np.exp(_wander(rng, times) + _shifts(rng, times) + _contagion(rng, times))
     timers = sum(_timer(rng, times, seasons) for _ in range(rng.choice(4, p=[0.35, 0.35, 0.2, 0.1])))
     bursts = sum(_bursts(rng, times, seasons) for _ in range(rng.choice(3, p=[0.25, 0.5, 0.25])))
     background = 1.0 if rng.random() < 0.85 or np.ndim(timers + bursts) == 0 else _between(rng, 1e-4, 0.1)
@@ -142,6 +142,7 @@ def _timer(rng: Generator, times: np.ndarray, seasons: np.ndarray) -> np.ndarray
     fires = rng.random(len(starts)) < min(rng.uniform(0.5, 1.8), 1)
     heights = _between(rng, 0.03, 1.5 if rng.random() < 0.7 else 12) * fires
     heights *= rng.gamma(shape := _between(rng, 1.5, 200), 1 / shape, len(starts))
+    heights *= np.exp(rng.exponential(_between(rng, 0.01, 0.6), len(starts)))
     length = _between(rng, 0.7, max(period / 8, 1.5)) if rng.random() < 0.6 else rng.uniform(0.7, 2)
     lengths = length * rng.lognormal(0, rng.uniform(0, 0.7), len(starts))
     envelope = seasons ** rng.choice([0, 1, 1.5]) * _moods(rng, times, _between(rng, 0.02, 0.5))
@@ -160,6 +161,17 @@ def _bursts(rng: Generator, times: np.ndarray, seasons: np.ndarray) -> np.ndarra
         starts, heights = _with_aftershocks(rng, starts, heights, min(length, 8) * _between(rng, 0.5, 3))
     lengths = length * rng.lognormal(0, 0.6, len(starts))
     return _pulses(rng, times, starts, heights, lengths) * _presence(rng, times)
+
+
+def _contagion(rng: Generator, times: np.ndarray) -> np.ndarray:
+    """Log load from waves that multiply one another: sizes follow a power law, and a rise may go on."""
+    if rng.random() < 0.55:
+        return np.zeros(len(times))
+    starts = rng.uniform(0, times[-1], rng.poisson(_between(rng, 0.3, 80) * times[-1] / DAY))
+    length = _between(rng, 1.5, 25)
+    waves = _with_aftershocks(rng, starts, np.ones(len(starts)), min(length, 8) * _between(rng, 0.3, 1.5))[0]
+    heights = rng.exponential(_between(rng, 0.04, 0.5), len(waves))
+    return 5 * np.tanh(_pulses(rng, times, waves, heights, length * rng.lognormal(0, 0.6, len(waves))) / 5)
 
 
 def _with_aftershocks(
@@ -199,5 +211,8 @@ def _measured(rng: Generator, load: np.ndarray) -> Series:
     if rng.random() < 0.25:  # Scrapes are late, and fall between decisions.
         rate = lfilter([1 - (lag := rng.random()), lag], 1, rate)
         rate *= rng.lognormal(0, _between(rng, 0.001, 0.03), len(rate))
+    if rng.random() < 0.12:  # The scaler's interval is longer than a tick.
+        seen = np.arange(0, len(rate), rng.integers(2, 5))
+        rate = np.interp(np.arange(len(rate)), seen, rate[seen])
     skip = window + rng.integers(1, 20)
     return Series(load[skip:].astype(np.float32), rate[skip:].astype(np.float32), window)

@@ -269,3 +269,19 @@ def test_s13_a_database_that_gives_way_in_a_surge_is_not_chased(make_rig):
     decisions = rig.run(60, 800, alter=lambda seen: replace(seen, latency=max(seen.latency, 3)))
     assert decisions[-1].reason == Reason.PODS_USELESS
     assert decisions[-1].replicas <= 3 * rig.needed(800)
+
+
+def test_s14_erratic_traffic_that_pauses_finds_replicas_on_its_return(make_rig):
+    rig = make_rig()
+    for _ in range(100):
+        rig.run(5, rig.random.uniform(100, 900))
+    rig.run(5, 0.1)
+    rig.run(5, 500)
+    assert rig.breach_minutes(10) == 0
+
+
+def test_s15_a_breach_is_sized_by_a_cautious_capacity(make_rig):
+    rig = make_rig(replicas=2, offered=True)
+    rig.run(60, 90)
+    cautious = rig.scaler.explain().capacity_range[0]
+    assert rig.counts(0.25, 600)[0] >= 600 / cautious

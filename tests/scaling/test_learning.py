@@ -5,13 +5,14 @@ from itertools import accumulate, pairwise
 import pytest
 
 from trimtab import Observation, Scaler
-from trimtab.scaling.decision import Phase
+from trimtab.scaling.decision import Phase, Reason
 
 SERVICES = {
     "one worker": {"workers": 1, "service_time": 0.02},
     "four workers": {},
     "sixteen workers": {"workers": 16, "service_time": 0.06},
 }
+DEAR = {"replicaPerHour": 0.095, "penaltyPerHour": 100}
 
 
 def hourly_spike(time):
@@ -24,7 +25,7 @@ def test_a_cold_start_sheds_in_small_steps_and_finds_the_knee(make_rig, service)
     rate = 15.3 * rig.capacity
     counts = [80, *rig.counts(120, rate)]
     assert all(after >= before / 1.15 for before, after in pairwise(accumulate(counts, min)))
-    assert rig.breach_minutes(120) <= 1.5
+    assert rig.breach_minutes(120) <= 2  # One step too far takes a window to see, and a start-up to undo.
     assert max(rig.latencies) < 2 * 0.25
     assert counts[-1] <= 18
     assert rig.scaler.phase == Phase.LEARNED
@@ -168,3 +169,53 @@ def test_a_fall_in_load_adds_no_replicas(rig):
     rig.run(40, 1500)
     before = rig.replicas
     assert max(rig.counts(20, 400)) <= before
+
+
+def test_a_dear_breach_buys_spare_replicas_until_there_is_a_past(make_rig):
+    rig = make_rig(replicas=2, cost=DEAR)
+    assert rig.run(2, 60)[0].reason == Reason.OPENING
+    rig.run(5, 200)
+    assert rig.breach_minutes(7) == 0
+    assert rig.counts(120, 60)[-1] <= 3
+
+
+@pytest.mark.parametrize(
+    "spec, seen", [({}, {}), ({"cost": DEAR}, {"history_pending": True}), ({"cost": DEAR}, {"rollout": True})]
+)
+def test_no_spare_replicas_for_a_cheap_breach_a_coming_warm_start_or_a_rollout(make_rig, spec, seen):
+    assert set(make_rig(replicas=2, **spec).counts(1, 60, **seen)) == {2}
+
+
+def test_pulses_that_fit_no_clock_are_mostly_met_ahead(make_rig):
+    def pulse(time):
+        return 1200 if time % (37 * 60) < 240 else 300
+
+    rig = make_rig()
+    rig.run(5 * 60, pulse)
+    counts = rig.counts(4 * 60, pulse)
+    assert rig.breach_minutes(4 * 60) <= 3  # Reacting to each would take 8.
+    assert sum(counts) / len(counts) < 0.75 * rig.needed(1200)
+
+
+def test_a_climb_teaches_latency_before_any_load_has_been_steady(make_rig):
+    rig = make_rig(replicas=10, mode="Observe", service={"workers": 1, "service_time": 0.02})
+    start = rig.time
+    rig.run(9, lambda time: 50 * 1.28 ** ((time - start) / 60), write=False)
+    assert rig.scaler.explain().capacity == pytest.approx(rig.capacity, rel=0.25)
+
+
+def test_two_replicas_are_not_halved_on_a_guess_while_the_load_moves(make_rig):
+    rig = make_rig(replicas=3, service={"workers": 8, "service_time": 0.06, "startup": 180})
+    rig.random.seed(0)
+    for share in (1.6, 1.55, 1.55, 2.4, 1.9, 1.4, 1.4, 1.4):
+        rig.run(5, share * rig.capacity)
+    assert rig.breach_minutes(40) == 0
+
+
+def test_restless_traffic_with_a_dear_breach_is_ready_for_a_second_wave(make_rig):
+    rig = make_rig(replicas=3, cost=DEAR)
+    for _ in range(60):
+        rig.run(5, 60 * rig.random.lognormvariate(0, 0.3) * rig.random.paretovariate(6))
+    rig.run(5, 220)
+    rig.run(5, 700)
+    assert rig.breach_minutes(5) == 0

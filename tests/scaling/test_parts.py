@@ -9,6 +9,7 @@ from scipy.stats import wilcoxon
 from training import fit, samples
 from trimtab.scaling.forecast.character import Character
 from trimtab.scaling.forecast.network import activations, fitted_layers
+from trimtab.scaling.forecast.recurrence import own_period
 from trimtab.scaling.margin import MarginalValue, Terms
 from trimtab.scaling.service.change import signed_rank_p
 from trimtab.scaling.timeline import Timeline
@@ -68,10 +69,11 @@ def test_the_shipped_weights_fit_todays_features(unseen):
 
 def test_the_training_gradient_matches_finite_differences(unseen):
     output = activations(fitted_layers(), unseen["features"].astype(np.float32).T)[-1].astype(float)
-    direction = np.random.default_rng(0).normal(size=output.shape) * 1e-5
+    slopes = fit.loss_and_slopes(output, unseen)[1]
+    # Uphill in every entry, or the sum would cancel to nearly nothing.
+    direction = np.random.default_rng(0).random(output.shape) * np.sign(slopes) * 1e-5
     ahead, behind = (fit.loss_and_slopes(output + sign * direction, unseen)[0] for sign in (1, -1))
-    slope = (fit.loss_and_slopes(output, unseen)[1] * direction).sum()
-    assert (ahead - behind) / 2 == pytest.approx(slope, rel=0.02)
+    assert (ahead - behind) / 2 == pytest.approx((slopes * direction).sum(), rel=0.02)
 
 
 @pytest.mark.parametrize("spike, plain", [(1, True), (4, False)])
@@ -82,3 +84,15 @@ def test_noise_is_told_from_traffic_with_outliers(spike, plain):
     traffic.record(0, 100, bridge=TICK)
     traffic.extend(np.repeat(loads, 4))
     assert Character.of(traffic).is_plain_noise is plain
+
+
+@pytest.mark.parametrize("ticks", [40, 148, 700])
+def test_the_traffics_own_period_is_found_through_noise_and_drift(ticks):
+    times = np.arange(3000)
+    logs = (times % ticks < ticks / 5) + times / 6000 + np.random.default_rng(0).normal(0, 0.2, len(times))
+    assert own_period(logs)[0] == pytest.approx(ticks, rel=0.01)
+
+
+def test_a_training_step_is_nearly_orthogonal():
+    step = fit.orthogonal(np.random.default_rng(0).normal(size=(30, 12)) * np.arange(1, 13))
+    assert np.linalg.svd(step, compute_uv=False) == pytest.approx(1, abs=0.35)

@@ -28,6 +28,8 @@ class Observation:
     """The HPA or older SLAScaler that scales the same target, such as "HorizontalPodAutoscaler/shop"."""
     write_failed: bool = False
     """Whether the last decision never reached the target, so that nobody is blamed for undoing it."""
+    history_pending: bool = False
+    """Whether a warm start is on its way, so that the service is not taken for one with no past."""
 
 
 class Reason(StrEnum):
@@ -50,6 +52,7 @@ class Reason(StrEnum):
     SETTLING = "Settling"
     TRAFFIC_VANISHED = "TrafficVanished"
     CHECKED_STEP = "CheckedStep"
+    OPENING = "NoHistory"
     RATE_LIMITED = "RateLimited"
     POLICY = "LowestCost"
 

@@ -3,8 +3,9 @@
 import math
 from dataclasses import dataclass
 
-# Overspending the allowance of this many seconds makes a breach e times dearer.
-_PATIENCE = 8 * 3600
+# Overspending the allowance of this many seconds makes a breach e times dearer. The price is found fast on
+# the first day. After that, letting each breach swing it would only cost rent.
+_FIRST_PATIENCE, _PATIENCE = 5 * 3600, 20 * 3600
 _MEMORY = 86400
 # At the best trade, breaches are priced at about this share of the rent.
 _TYPICAL_SHARE = 0.025
@@ -20,7 +21,8 @@ class BreachPrice:
     def observe(self, *, seconds: float, in_breach: bool, replicas: int, allowance: float) -> None:
         self.seconds = min(self.seconds + seconds, _MEMORY)
         self.usual_replicas += (replicas - self.usual_replicas) * seconds / self.seconds
-        self.pressure += (in_breach / allowance - 1) * seconds / _PATIENCE
+        patience = _FIRST_PATIENCE + (_PATIENCE - _FIRST_PATIENCE) * self.seconds / _MEMORY
+        self.pressure += (in_breach / allowance - 1) * seconds / patience
         self.pressure = min(max(self.pressure, _LEAST_PRESSURE), _MOST_PRESSURE)
 
     def per_hour(self, *, rent: float, allowance: float) -> float:

@@ -16,13 +16,16 @@ from trimtab.scaling.policy import Situation
 from trimtab.scaling.service.curve import LIKELY, Curve
 from trimtab.scaling.service.model import ServiceModel
 from trimtab.scaling.timeline import Timeline
-from trimtab.scaling.traffic import Loads, Traffic
+from trimtab.scaling.traffic import STEADY, Loads, Traffic
 
 _READY, _LATER = -2, -1
 _MOST_HORIZONS = 6
 _COLD_WORTH = 0.35
-# On steady traffic most reasons to change are noise, so the fee for a start is counted several times.
-_STEADY, _RESTRAINT = 0.3, 4
+# Some reasons to change are the forecast's own noise, and on steady traffic most are.
+# So the fee for a start is counted several times.
+_RESTRAINT, _STEADY_RESTRAINT = 2, 4
+# The most that a load beyond the credible peak is believed. Only a very dear breach pays rent against it.
+_OUT_OF_CHARACTER = 5e-4
 _LATER_TICKS = 8
 _DISCOUNT_SECONDS = 1800
 _NEARBY = np.arange(-3, 4)
@@ -56,25 +59,39 @@ class Structured:
         if curve is None:
             return spec.min_replicas  # With nothing known, it is the checked step that decides.
         current = min(max(situation.replicas, spec.min_replicas), spec.max_replicas)
-        credible = math.ceil(self._forecaster.credible_peak(current * curve.capacity) / curve.capacity - 1e-6)
-        counts = _counts_around(
-            current, spec.min_replicas, min(max(credible, current) + 2, spec.max_replicas)
-        )
+        unrest = self._traffic.unrest
+        peak = self._forecaster.credible_peak(current * curve.capacity, unrest)
+        credible = math.ceil(peak / curve.capacity - 1e-6)
+        counts = _counts_around(current, credible, spec.min_replicas, spec.max_replicas)
         if len(counts) == 1:
             return current
         startup = self._service.startup.estimate(spec)
         until_warm = startup + self._service.warmup.windows * spec.metrics.window
-        restraint = _RESTRAINT if self._forecaster.unrest < _STEADY else 1
+        restraint = _STEADY_RESTRAINT if unrest < STEADY else _RESTRAINT
         terms = Terms(
             fee=restraint * prices.replica_start / prices.rent(1.0, spec.interval),
             discount=math.exp(-spec.interval / _DISCOUNT_SECONDS),
             startup_steps=max(until_warm / spec.interval - 1, 0),
         )
         chances, severities = self._expected_breaches(curve, counts, situation.time, startup, until_warm)
+        edge = min(int(counts.searchsorted(credible)), len(counts) - 1)
+        doubt = 1 - _OUT_OF_CHARACTER / max(chances[edge], _OUT_OF_CHARACTER)
+        severities[:, edge:] += doubt * (severities[:, edge, None] - severities[:, edge:])
+        states, q = self._value(counts, current, severities, prices, terms, last)
+        best = int(q.argmin())
+        self._outlook = _Outlook(counts, states, best, chances, severities[_READY], prices)
+        return int(counts[best])
 
-        last_credible = min(int(counts.searchsorted(credible)), len(counts) - 1)
-        severities[:, last_credible:] = severities[:, last_credible, None]
-
+    def _value(
+        self,
+        counts: Loads,
+        current: int,
+        severities: Floats,
+        prices: Prices,
+        terms: Terms,
+        last: _Outlook | None,
+    ) -> tuple[States, Floats]:
+        """Learns from the last outlook. Returns each replica's state, and each count's Q, as a cost."""
         # Each column is now a slice of replicas, between one count and the next.
         widths = counts[1:] - counts[:-1]
         price_ratio = prices.penalty_per_hour / prices.replica_per_hour
@@ -89,9 +106,7 @@ class Structured:
         advantages += np.where(counts[1:] > current, -terms.fee, forfeits)
         q = np.zeros(len(counts))
         np.add.accumulate(-advantages * widths, out=q[1:])
-        best = int(q.argmin())
-        self._outlook = _Outlook(counts, states, best, chances, severities[_READY], prices)
-        return int(counts[best])
+        return states, q
 
     def _expected_breaches(
         self, curve: Curve, counts: Loads, time: float, startup: float, until_warm: float
@@ -154,7 +169,7 @@ def _horizons(ready: int) -> tuple[int, ...]:
 
 
 @lru_cache(maxsize=2048)
-def _counts_around(current: int, lowest: int, highest: int) -> Loads:
+def _counts_around(current: int, credible: int, lowest: int, highest: int) -> Loads:
     """Every count nearby and ever fewer further off, so that the work does not grow with the bounds."""
-    counts = np.concatenate([current + _NEARBY, np.rint(current * _RATIOS)])
-    return np.unique(counts.clip(lowest, highest)).astype(np.float32)
+    counts = np.concatenate([current + _NEARBY, np.rint(current * _RATIOS), [credible]])
+    return np.unique(counts.clip(lowest, min(max(2 * credible, current) + 2, highest))).astype(np.float32)

@@ -13,6 +13,8 @@ TICKS_PER_MINUTE = 4
 TICKS_PER_HOUR = 240
 RECENT_TICKS = 13 * TICKS_PER_HOUR
 MINUTES = 7 * 1440 + 120
+# The most unrest that counts as steady traffic.
+STEADY = 0.3
 
 # Stored loads are rounded to steps of 0.4%, which keeps a week of pure noise under 40 kB.
 _STEPS_PER_E_FOLD = 256
@@ -22,6 +24,11 @@ _SMALLEST_LOAD = 1e-4
 def tick_for(window: float) -> float:
     """Metrics with a window of seconds belong to a trial or a very quick service, whose clock runs faster."""
     return TICK if window >= 2 * TICK else max(window / TICKS_PER_MINUTE, 1.0)
+
+
+def unrest_of(loads: list[float]) -> float:
+    """How far the lowest lies below the highest, from 0 to 1."""
+    return 1 - min(loads) / (max(loads) + 1e-9)
 
 
 class Traffic:
@@ -97,6 +104,11 @@ class Traffic:
         """The load that the last hour stayed above for nine tenths of the time."""
         hour = np.sort(self.recent[-min(self.age, TICKS_PER_HOUR) :])
         return float(hour[len(hour) // 10])
+
+    @property
+    def unrest(self) -> float:
+        """Of the last quarter hour."""
+        return unrest_of(self.recent[-TICKS_PER_HOUR // 4 :].tolist())
 
     @property
     def known_minutes(self) -> Loads:

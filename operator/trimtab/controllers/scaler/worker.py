@@ -186,6 +186,7 @@ class ScalerWorker:
             blocked_cause=workload.blocked_cause,
             rival=rivals.of(self._subject.body),
             write_failed=self._write_failed,
+            history_pending=self._head_start is not None and not self._head_start.done(),
         )
 
     async def _apply(self, target: Target, workload: Workload, decision: Decision) -> bool:

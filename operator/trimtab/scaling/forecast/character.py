@@ -4,17 +4,19 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from trimtab.scaling.forecast.recurrence import PERIODS
+from trimtab.scaling.forecast.recurrence import PERIODS, own_period
 from trimtab.scaling.traffic import Loads, Traffic
 
 _DAY = 1440
 _HABIT = 3
+_RESTLESS_MINUTES, _MOSTLY = 60, 36
 _MANY = 10
 _STANDS_OUT = 3.4
 _OUTLIER = 2
-_NARROWEST_MARGIN, CALM_MARGIN, WIDEST_MARGIN = 1.2, 1.35, 2.2
-_SHARES = np.array([0.5, 0.9, 0.99, 0.998, 1.0])
+_NARROWEST_MARGIN, CALM_MARGIN, _WIDEST_MARGIN = 1.2, 1.35, 2.2
+SHARES = np.array([0.5, 0.9, 0.99, 0.998, 1.0])
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,12 +25,18 @@ class Character:
     """Added to a load before its logarithm is taken, so that silence is not infinitely far away."""
     habitual_reach: float
     """How high the load may go by habit, with a margin: by jumps, or at this time of day."""
+    restlessness: float
+    """How far log load has mostly moved in five minutes, this hour. A surge or two leave it near 0."""
     levels: Loads
     """Quantiles of two days' load, the week's peak, and earlier days' peaks before and after this time."""
     rises: Loads
     """Quantiles of the log rise over three minutes, and the week's largest."""
     regularity: Loads
-    """For each period, how well its rises repeat; then the same for the level, by the day."""
+    """For each period, how well its rises repeat; then the same for the level, daily and by `own_ticks`."""
+    excesses: Loads
+    """Quantiles of log load above the last quarter hour's mean; and above the hour's, at levels like now."""
+    own_ticks: int
+    """The period that the last half day suggests, whether or not it fits the clock."""
 
     is_plain_noise: bool
     """Whether, over an hour or more with no long silences, no rise stands far out from the usual ones."""
@@ -42,6 +50,7 @@ class Character:
         steps = np.abs(logs[1:] - logs[:-1])
         regularity = [_correlation(rises, period) for period in PERIODS]
         regularity += [_correlation(steps, PERIODS[0]), _correlation(steps, 2), _correlation(logs, _DAY)]
+        own_ticks, *own_regularity = own_period(np.log(traffic.recent[-traffic.age :] + floor))
         daily_peaks = _peaks_on_earlier_days(week)
         levels = [*_quantiles(week[-2 * _DAY :]), week.max(), *daily_peaks]
         rise_sizes = _quantiles(rises[-2 * _DAY :])
@@ -49,15 +58,40 @@ class Character:
         return cls(
             floor,
             max(_reach_of_jumps(week[-2 * _DAY :]), 1.5 * daily_peaks[-1] if len(week) > _DAY else 0),
+            _restlessness(logs[-_RESTLESS_MINUTES - 5 :]),
             np.array(levels, np.float32),
             np.array([*rise_sizes, rises.max()], np.float32),
-            np.array(regularity, np.float32),
+            np.array(regularity + own_regularity, np.float32),
+            _excesses(week[-3 * _DAY :] + floor),
+            own_ticks,
             len(week) >= 60 and bool(levels[0] > 2 * floor) and rare_rise < _STANDS_OUT * usual_rise,
         )
 
 
 def _quantiles(values: Loads) -> Loads:
-    return np.sort(values)[(_SHARES * (len(values) - 1)).astype(int)]
+    return np.sort(values)[(SHARES * (len(values) - 1)).astype(int)]
+
+
+def _restlessness(logs: Loads) -> float:
+    changes = np.sort(np.abs(logs[5:] - logs[:-5]))  # Minutes not yet known count as calm.
+    return float(changes[-_MOSTLY]) if len(changes) >= _MOSTLY else 0.0
+
+
+def _excesses(minutes: Loads) -> Loads:
+    if len(minutes) < 4:
+        return np.zeros(2 * len(SHARES), np.float32)
+    totals = np.cumsum(minutes, dtype=float)
+    quarters, hours = (np.log(_trailing_means(totals, span)) for span in (15, 60))
+    later = np.log(minutes[3:])
+    distances = np.abs(hours[:-3] - hours[-1])
+    third = min(len(later) // 3 + 60, len(later) - 1)
+    alike = distances <= np.partition(distances, third)[third]
+    return np.concatenate([_quantiles(later - quarters[:-3]), _quantiles((later - hours[:-3])[alike])])
+
+
+def _trailing_means(totals: NDArray[np.float64], span: int) -> Loads:
+    young = totals[:span] / np.arange(1, len(totals[:span]) + 1)
+    return np.concatenate([young, (totals[span:] - totals[:-span]) / span], dtype=np.float32)
 
 
 def _correlation(series: Loads, lag: int) -> float:
@@ -77,14 +111,15 @@ def _reach_of_jumps(minutes: Loads) -> float:
     around = np.lib.stride_tricks.sliding_window_view(landings, len(landings) - 6)
     is_top = (around[3] > around[:3].max(axis=0)) & (around[3] >= around[4:].max(axis=0))
     places = np.flatnonzero(is_top) + 6
-    # The stages of one climb are one jump: the load must fall back in between.
-    fell_back = np.minimum.reduceat(minutes, places) * CALM_MARGIN < minutes[places]
+    # The stages of one climb are one jump: in between, the load must fall most of the way back.
+    fallen, before = np.minimum.reduceat(minutes, places), minutes[places - 3]
+    fell_back = fallen <= 0.75 * before + 0.25 * minutes[places]
     tops = np.sort(minutes[places[fell_back]])
     if len(tops) < _HABIT:
         return 0.0
     highest = float(min(tops[-1], _OUTLIER * tops[-_HABIT]))
-    spread = highest / float(tops[-_MANY]) if len(tops) >= _MANY else WIDEST_MARGIN**2
-    return highest * min(max(spread**0.6, _NARROWEST_MARGIN), WIDEST_MARGIN)
+    spread = highest / float(tops[-_MANY]) if len(tops) >= _MANY else _WIDEST_MARGIN**2
+    return highest * min(max(spread**0.6, _NARROWEST_MARGIN), _WIDEST_MARGIN)
 
 
 def _peaks_on_earlier_days(week: Loads) -> list[float]:

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from trimtab.scaling.forecast import recurrence as cycle
-from trimtab.scaling.forecast.character import Character
+from trimtab.scaling.forecast.character import SHARES, Character
 from trimtab.scaling.traffic import Loads, Traffic
 
 # Spans of the recent past, in ticks: 2, 5 and 15 minutes, and 1 and 4 hours.
@@ -15,30 +15,38 @@ _SPAN_STARTS = np.array([0, *_SPAN_ENDS[:-1]])
 _SPAN_LENGTHS = _SPAN_ENDS.astype(np.float32)
 _LAGS = np.array([0, 1, 2, 3, 4, 5, 6, 8, 12, 16, 20, 40])
 _SHARPEN_TICKS = 24
+_TREND_TICKS = (12, 48)
 
 _SHARPENED = len(_LAGS)
 _MEANS = _SHARPENED + 2
 _PEAKS = _MEANS + len(_SPAN_ENDS)
 _TROUGHS = _PEAKS + len(_SPAN_ENDS)
 _USUAL = _TROUGHS + len(_SPAN_ENDS)
-HOUR_MEAN, QUARTER_PEAK = _MEANS + 3, _PEAKS + 2
+_QUARTER_MEAN, HOUR_MEAN = _MEANS + 2, _MEANS + 3
+QUARTER_PEAK, _HOUR_PEAK, LONG_PEAK = _PEAKS + 2, _PEAKS + 3, _PEAKS + 4
+QUARTER_TROUGH = _TROUGHS + 2
+# The levels end with the quantiles of each excess, on top of the mean that it was measured from.
+_EXCESS_BASES = np.repeat([_QUARTER_MEAN, HOUR_MEAN], len(SHARES))
+_RARE_LEVEL, _RARE_EXCESSES = _USUAL + 2, (2 - 2 * len(SHARES), 2 - len(SHARES))
 
 # The coming load is described as a mixture of spreads around these loads.
-_PRESENT_ANCHORS = np.array([0, 0, _SHARPENED, _SHARPENED, _MEANS + 2, HOUR_MEAN, _PEAKS + 3, _USUAL + 2])
-_RECURRING_ANCHORS = np.array(
-    [
-        statistic * len(cycle.PERIODS) + cycle.PERIODS.index(period)
-        for statistic, period in [
-            (cycle.HIGHEST, 15),
-            (cycle.HIGHEST, 60),
-            (cycle.NEARBY, 1440),
-            (cycle.LAST, 10080),
-            (cycle.MEAN_RISE, 60),
-            (cycle.MEAN_RISE, 1440),
-        ]
-    ]
+_PRESENT_ANCHORS = np.array(
+    [0, _SHARPENED, _SHARPENED, _QUARTER_MEAN, HOUR_MEAN, _HOUR_PEAK, *_RARE_EXCESSES, _RARE_LEVEL]
 )
-COMPONENTS = len(_PRESENT_ANCHORS) + len(_RECURRING_ANCHORS)
+_RECURRING_ANCHORS = [
+    (cycle.HIGHEST, cycle.PERIODS.index(15)),
+    (cycle.HIGHEST, cycle.PERIODS.index(60)),
+    (cycle.NEARBY, cycle.PERIODS.index(1440)),
+    (cycle.LAST, cycle.PERIODS.index(10080)),
+    (cycle.MEAN_RISE, cycle.PERIODS.index(60)),
+    (cycle.MEAN_RISE, cycle.PERIODS.index(1440)),
+    (cycle.MEAN, cycle.OWN),
+]
+_COMING_ANCHORS = np.array(
+    [statistic * cycle.PERIOD_COUNT + period for statistic, period in _RECURRING_ANCHORS]
+    + [*range(-len(_TREND_TICKS), 0)]
+)
+COMPONENTS = len(_PRESENT_ANCHORS) + len(_COMING_ANCHORS)
 
 
 def describe(
@@ -50,25 +58,30 @@ def describe(
     """
     past = traffic.recent[: -_SPAN_ENDS[-1] - 17 : -1].copy()
     levels = np.log(_levels(past, character, window) + character.floor)
-    recurring = cycle.recurrence(traffic, character.floor, horizons).reshape(-1, len(horizons))
-    spreads = np.concatenate([_volatility(np.log(past + character.floor)), character.rises])
+    levels = np.concatenate([levels, levels.take(_EXCESS_BASES) + character.excesses])
+    trends = np.maximum(_extrapolator(horizons, window) @ past[: _TREND_TICKS[-1]], 0) + character.floor
+    recurring = cycle.recurrence(traffic, character.floor, horizons, character.own_ticks)
+    coming = np.concatenate([recurring, np.log(trends)], axis=None).reshape(-1, len(horizons))
+    spreads = np.concatenate(
+        [_volatility(np.log(past + character.floor)), character.rises, character.excesses]
+    )
     shared = np.concatenate(
         [
             _squash(levels[1:] - levels[0]),
             _squash(spreads),
             character.regularity,
-            _circumstances(traffic.age, window),
+            _circumstances(traffic.age, window, character.own_ticks),
             [levels[0] - math.log(character.floor) - 2],
         ],
         dtype=np.float32,
     )
-    features = np.empty((len(shared) + len(recurring) + 2, len(horizons)), np.float32)
+    features = np.empty((len(shared) + len(coming) + 2, len(horizons)), np.float32)
     features[: len(shared)] = shared[:, None]
-    features[len(shared) : -2] = _squash(recurring - levels[0])
+    features[len(shared) : -2] = _squash(coming - levels[0])
     features[-2:] = _distances(horizons)
     anchors = np.empty((COMPONENTS, len(horizons)), np.float32)
     anchors[: len(_PRESENT_ANCHORS)] = levels.take(_PRESENT_ANCHORS)[:, None]
-    anchors[len(_PRESENT_ANCHORS) :] = recurring.take(_RECURRING_ANCHORS, axis=0)
+    anchors[len(_PRESENT_ANCHORS) :] = coming.take(_COMING_ANCHORS, axis=0)
     return features, anchors, levels
 
 
@@ -102,9 +115,19 @@ def _squash(log_ratios: Loads) -> Loads:
     return np.arcsinh(log_ratios * 30) * np.float32(0.4)
 
 
-def _circumstances(age: int, window: int) -> list[float]:
-    known = [math.log1p(cycles) / 2 for cycles in cycle.cycles_known(age)]
-    return [*known, math.log(min(age, 40_000)) / 3 - 2, math.log(window / 4)]
+def _circumstances(age: int, window: int, own_ticks: int) -> list[float]:
+    known = [math.log1p(cycles) / 2 for cycles in cycle.cycles_known(age, own_ticks)]
+    return [*known, math.log(min(age, 40_000)) / 3 - 2, math.log(window / 4), math.log(own_ticks / 100) / 2]
+
+
+@cache
+def _extrapolator(horizons: tuple[int, ...], window: int) -> Loads:
+    """Weights, newest tick first, that carry a straight line through each span on to each horizon."""
+    weights = np.zeros((len(_TREND_TICKS), len(horizons), _TREND_TICKS[-1]), np.float32)
+    for row, span in zip(weights, _TREND_TICKS, strict=True):
+        times = -np.arange(span) - (window - 1) / 2
+        row[:, :span] = np.vander(np.minimum(horizons, span), 2) @ np.linalg.pinv(np.vander(times, 2))
+    return weights
 
 
 @cache

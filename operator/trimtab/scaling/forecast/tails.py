@@ -10,6 +10,7 @@ from trimtab.scaling.traffic import Loads
 
 _STEPS_PER_SPREAD = 32
 _SPREADS = np.arange(-40, 40, 1 / _STEPS_PER_SPREAD)
+_SURGE_RISE, _SURGE_CHANCE, _WIDEST_SURGE = 0.7, 0.03, 0.6
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +33,23 @@ class Tail:
         return self.chances.take(spreads.astype(np.intp), mode="clip")
 
 
+@dataclass(frozen=True, slots=True)
+class Surge:
+    """A load that has more than doubled may go on rising, by a power law, whatever the network expects."""
+
+    level: float
+    spread: float
+
+    @classmethod
+    def of(cls, *, level: float, lowest: float) -> Self | None:
+        """From the log load now, and its lowest of late."""
+        excess = level - lowest - _SURGE_RISE
+        return cls(level, min(excess / 2, _WIDEST_SURGE)) if excess > 0.01 else None
+
+    def chance_above(self, logs: Loads) -> Loads:
+        return _SURGE_CHANCE * np.exp(np.minimum(self.level - logs, 0) / self.spread)
+
+
 # Traffic that has shown outliers surprises more than the network expects, and plain noise less.
-SURPRISING = Tail.of({1: 0.92, 2: 0.08}, doubtful=1e-3)
-PLAIN = Tail.of({0.92: 1}, doubtful=1e-3)
+SURPRISING = Tail.of({0.9: 0.95, 3: 0.05}, doubtful=1e-3)
+PLAIN = Tail.of({0.9: 1}, doubtful=1e-3)

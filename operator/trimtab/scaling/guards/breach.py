@@ -57,8 +57,10 @@ class Breach:
             return Limit(Reason.PODS_USELESS, message, seen.replicas, seen.replicas, notable=True)
         serving = arrived if is_new or not _too_soon_to_tell(trial, step) else trial.replicas
         growth = min(max(step.latency / sla, _LEAST_GROWTH), _MOST_GROWTH)
-        wanted = min(math.ceil(min(serving, arrived) * growth), most)
-        return Limit(Reason.BREACH, state, max(wanted, seen.replicas), notable=True)
+        # The policy's guess at capacity is bold until it has been tested, and a breach is no time for that.
+        curve = step.service.curve
+        wanted = max(min(serving, arrived) * growth, step.load / curve.capacities[LOW] if curve else 0)
+        return Limit(Reason.BREACH, state, max(min(math.ceil(wanted), most), seen.replicas), notable=True)
 
     def _judge(self, trial: _Trial, step: Step) -> _Trial:
         """Starts a new trial if the added pods have raised throughput in step, or lowered latency."""
@@ -71,8 +73,8 @@ class Breach:
         is_faster = step.latency < _FASTER * trial.latency and not _too_soon_to_tell(trial, step)
         if serves_more:
             return _Trial(pods.arrived, flat_out * pods.arrived, step.latency)
-        # Once pods are half idle by all that is known, whatever breach remains has another cause.
-        is_busy = step.load > 0.5 * pods.arrived * (step.service.proven or 0)
+        # Once pods have room to spare by all that is known, whatever breach remains has another cause.
+        is_busy = step.load > 0.75 * pods.arrived * (step.service.proven or 0)
         return _Trial(pods.arrived, step.load, step.latency) if is_faster and is_busy else trial
 
     def _worth_trying(self, trial: _Trial, step: Step) -> int:

@@ -6,6 +6,8 @@ from trimtab.scaling.decision import Reason
 from trimtab.scaling.guards.limit import Limit, Step
 from trimtab.scaling.service.curve import LOW
 from trimtab.scaling.service.model import BEYOND_NOISE
+from trimtab.scaling.timeline import Timeline
+from trimtab.scaling.traffic import STEADY
 
 _SMALLEST_STEP, LARGEST_STEP = 1.04, 1.15
 _VANISHED_WINDOWS = 5
@@ -51,9 +53,11 @@ class VanishedTraffic:
     def __init__(self) -> None:
         self._since: float | None = None
         self._usual = self._last_load = 0.0
+        self._negated_replicas = Timeline()
 
     def __call__(self, step: Step) -> Limit | None:
         seen, load = step.seen, step.load
+        self._negated_replicas.record(seen.time, -seen.replicas)
         if step.missing:
             return None
         if self._since is None and load < 0.85 * self._last_load:
@@ -67,7 +71,14 @@ class VanishedTraffic:
             return None
         floor = seen.replicas if windows <= _VANISHED_WINDOWS else _one_step_down(step, 4 / 3)
         message = f"Traffic fell from {self._usual:.3g} to {load:.3g} a second"
-        return Limit(Reason.TRAFFIC_VANISHED, message, floor, seen.replicas)
+        # The policy may get ready for the traffic's return, as far as it had gone just before.
+        ceiling = -self._negated_replicas.lowest_since(self._since - _VANISHED_WINDOWS * step.window)
+        return Limit(
+            Reason.TRAFFIC_VANISHED,
+            message,
+            floor,
+            ceiling if windows <= _VANISHED_WINDOWS else seen.replicas,
+        )
 
 
 class CheckedStep:
@@ -123,6 +134,8 @@ class CheckedStep:
             return False
         if load <= LARGEST_STEP * curve.highest_tested:
             return True
+        if load > curve.capacities[LOW] and step.traffic.unrest > STEADY:
+            return False  # Traffic that moves will try higher loads by itself, and in smaller steps.
         # The latency at one load alone says nothing of the slope, so it must then be far below the SLA.
         knows_slope = curve.lowest_seen < 0.8 * curve.highest_tested
         return replicas < 8 and (knows_slope or step.latency < step.spec.sla.latency * (1 - 1.6 / replicas))

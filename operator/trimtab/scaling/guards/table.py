@@ -6,6 +6,7 @@ from trimtab.scaling.decision import Decision, Reason
 from trimtab.scaling.guards import authority, health, holds
 from trimtab.scaling.guards.breach import Breach
 from trimtab.scaling.guards.limit import Limit, Step
+from trimtab.scaling.guards.opening import Opening
 
 _POLICY_MESSAGE = "This count is the cheapest over the coming minutes, start fees included"
 _TROUBLES = (Reason.PODS_USELESS, Reason.PODS_BLOCKED, Reason.REPLICAS_RESET)
@@ -31,6 +32,7 @@ class Guards:
             holds.Settling(),
             holds.VanishedTraffic(),
             holds.CheckedStep(),
+            Opening(),
         )
         self.troubles: dict[Reason, str] = {}
 

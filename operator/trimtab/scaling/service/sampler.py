@@ -15,6 +15,7 @@ from trimtab.scaling.traffic import TICK
 _ALL_OLD = np.zeros(AGES)
 _MOST_COLD = 0.06
 _PATIENCE = 20
+_STEEPEST, _CLIMB_WEIGHT = 1.6, 0.3
 _MOST_BREACH_SAMPLES = 200
 
 
@@ -82,7 +83,10 @@ class Sampler:
         plausible = model.is_plausible(load, sample.latency)
         model.prove(sample.rate / sample.most_ready, sample.latency)
         draining = any(other.latency > 2 * model.sla for other in self._past)
-        if draining or not plausible or not self._is_steady(sample):
+        if draining or not plausible:
+            return
+        if not self._is_steady(sample):
+            self._learn_from_climb(sample, weight=weight)
             return
         if model.curve and model.seems_unchanged and load <= model.curve.highest_seen * 1.05:
             surprise = math.log(sample.latency) - model.curve.log_latency(load)
@@ -96,6 +100,16 @@ class Sampler:
                 self._tested_at = sample.time
                 model.test_for_change(load, sample.latency)
 
+    def _learn_from_climb(self, sample: _Sample, *, weight: float) -> None:
+        """A rising load is never steady, but its latency is the only warning of a knee not yet found."""
+        curve, load = self._model.curve, sample.rate / sample.most_ready
+        is_news = curve is None or load > curve.highest_tested
+        if is_news and self._peak(sample) <= _STEEPEST * load and self._is_warm(sample.younger):
+            self._model.learn(sample.time, load, sample.latency, weight=_CLIMB_WEIGHT * weight)
+
+    def _peak(self, sample: _Sample) -> float:
+        return max(other.rate for other in (sample, *self._past, *self._waiting)) / sample.fewest_ready
+
     def _is_warm(self, younger: Floats) -> bool:
         # A service that is always adding a pod or two must still be learned.
         most = _MOST_COLD * (3 if self._skipped_as_cold > _PATIENCE else 1)
@@ -103,8 +117,7 @@ class Sampler:
 
     def _is_steady(self, sample: _Sample) -> bool:
         """Whether the window hides no peak, whose latency would be put down to the lower average."""
-        peak = max(other.rate for other in (sample, *self._past, *self._waiting)) / sample.fewest_ready
-        mean = sample.rate / sample.most_ready
+        peak, mean = self._peak(sample), sample.rate / sample.most_ready
         if peak <= 1.08 * mean:
             return True
         curve = self._model.curve
