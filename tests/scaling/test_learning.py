@@ -219,3 +219,11 @@ def test_restless_traffic_with_a_dear_breach_is_ready_for_a_second_wave(make_rig
     rig.run(5, 220)
     rig.run(5, 700)
     assert rig.breach_minutes(5) == 0
+
+
+def test_noise_near_the_sla_does_not_wind_up_an_objectives_price(make_rig):
+    rig = make_rig(replicas=40, sla={"latency": "250ms", "objective": "99.9%"}, cost={"replicaPerHour": 1})
+    rig.run(240, 2000)
+    decisions = rig.run(480, 2000)
+    assert sum(it.reason == Reason.BREACH for it in decisions) <= 0.004 * len(decisions)
+    assert rig.scaler.explain().penalty_per_hour < 100 * rig.replicas

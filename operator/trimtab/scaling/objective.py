@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 # Overspending the allowance of this many seconds makes a breach e times dearer. The price is found fast on
 # the first day. After that, letting each breach swing it would only cost rent.
-_FIRST_PATIENCE, _PATIENCE = 5 * 3600, 20 * 3600
+_FIRST_PATIENCE, _PATIENCE = 10 * 3600, 20 * 3600
 _MEMORY = 86400
 # At the best trade, breaches are priced at about this share of the rent.
 _TYPICAL_SHARE = 0.025

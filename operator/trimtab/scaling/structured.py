@@ -26,6 +26,8 @@ _COLD_WORTH = 0.35
 _RESTRAINT, _STEADY_RESTRAINT = 2, 4
 # The most that a load beyond the credible peak is believed. Only a very dear breach pays rent against it.
 _OUT_OF_CHARACTER = 5e-4
+# The share of readings over the SLA at loads between the quiet capacity and the capacity.
+_NOISY = 0.15
 _LATER_TICKS = 8
 _DISCOUNT_SECONDS = 1800
 _NEARBY = np.arange(-3, 4)
@@ -136,11 +138,19 @@ class Structured:
     def _breach_stairs(self, curve: Curve) -> Loads:
         """Latency / SLA in breach, as loads per replica and how much it rises at each."""
         saturation = curve.saturations[LIKELY]
-        # An objective counts the time in breach, however deep.
-        overload = 0 if self._spec.sla.objective else self._service.worst_ratio - 1
         # Past the clients' time-out a breach gets no deeper, but it lasts longer.
-        loads = [curve.capacity, 1.02 * saturation, 1.8 * saturation]
-        return np.array([loads, [1.3, overload, 0.2 + 0.3 * overload]], np.float32)
+        if self._spec.sla.objective:
+            # An objective counts every reading over the SLA, however deep, and noise causes some. Unless
+            # those are priced too, they raise the price of a breach for ever and nothing is done about them.
+            stairs = [(curve.capacity, 1.3 - _NOISY), (curve.quiet_capacity, _NOISY), (1.8 * saturation, 0.2)]
+        else:
+            overload = self._service.worst_ratio - 1
+            stairs = [
+                (curve.capacity, 1.3),
+                (1.02 * saturation, overload),
+                (1.8 * saturation, 0.2 + 0.3 * overload),
+            ]
+        return np.array(stairs, np.float32).T
 
     def alternatives(self) -> tuple[Alternative, ...]:
         if (outlook := self._outlook) is None:

@@ -25,6 +25,7 @@ _BORED, _WORTH_TESTING = 100, 1.1
 _SETTLED = 0.6
 _LITTLE, _MOST_DOUBT = 2, 3
 _WELL_TESTED = 6
+_LEAST_QUIET = 0.75
 _MISFIT, _MISFIT_PER_RISE = 0.012, 0.08
 
 
@@ -50,6 +51,8 @@ class Curve:
     highest_seen: float
     highest_tested: float
     """The highest load with enough samples at or above it to show a rise through the noise."""
+    quiet_capacity: float
+    """The load above which noise alone often carries a reading over the SLA."""
 
     @property
     def capacity(self) -> float:
@@ -96,7 +99,12 @@ def fit(evidence: Evidence, *, sla: float, proven: float, stalled: float) -> Cur
     correction = np.interp(grid, loads, -found.errors[best] * weights / (weights + 4))
     expected = found.idle[best] + _LOG_RISES[best[0]] + correction
     tested = max(int((np.cumsum(weights[::-1]) >= _WELL_TESTED).sum()) - 1, 0)
-    return Curve(capacity, saturation, grid, expected, *loads[[0, -1, tested]].tolist())
+    quiet = np.interp(math.log(sla) - 2 * evidence.noise, np.maximum.accumulate(expected), grid)
+    quiet = np.clip(quiet, _LEAST_QUIET * capacity[LIKELY], capacity[LIKELY])
+    lowest_seen, highest_seen, highest_tested = loads[[0, -1, tested]].tolist()
+    return Curve(
+        capacity, saturation, grid, expected, lowest_seen, highest_seen, highest_tested, float(quiet)
+    )
 
 
 def _weigh(
