@@ -108,7 +108,11 @@ class Flow:
             pods = (pod for pod in self.pods(task) if label(pod, "attempt") == str(attempt))
             return next((pod for pod in pods if pod["status"]["phase"] == phase), None)
 
-        return wait_for(probe, f"attempt {attempt} of {task} to be {phase}", every=0.05)
+        try:
+            return wait_for(probe, f"attempt {attempt} of {task} to be {phase}", every=0.05)
+        except TimeoutError as error:
+            pods = [(pod["metadata"]["name"], pod["status"]) for pod in self.pods()]
+            raise TimeoutError(f"{error}; the status is {self.status}, and the pods are {pods}") from None
 
     def pools(self, task: str) -> list[str]:
         """Where each attempt of the task went."""
