@@ -78,9 +78,8 @@ def fit(rng: Generator, samples: dict[str, np.ndarray], steps: int) -> Layers:
         loss, found = gradients(layers, {name: array[rows] for name, array in samples.items()})
         rate = LEARNING_RATE * min(step / 100, 1 - step / steps)
         for parameter, gradient, mean in zip(parameters, found, means, strict=True):
-            mean += (
-                0.05 * (gradient - mean) + 1e-20
-            )  # The constant keeps dead units clear of slow subnormals.
+            # The constant keeps dead units clear of slow subnormals.
+            mean += 0.05 * (gradient - mean) + 1e-20
             direction = orthogonal(0.95 * mean + 0.05 * gradient) * 0.2 * max(parameter.shape) ** 0.5
             parameter -= rate * (direction + WEIGHT_DECAY * parameter)
         losses.append(loss)

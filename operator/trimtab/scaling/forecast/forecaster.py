@@ -17,6 +17,8 @@ _LONGEST_WINDOW = 20
 _CHARACTER_TICKS = 40
 _HOLD_TICKS = 20
 _UNSETTLED_MARGIN, _RESTLESS_REACH = 1.8, 17
+# Chances much smaller than this are extrapolation, too doubtful to pay rent for.
+_DOUBTFUL = 1e-3
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +38,7 @@ class Forecast:
         distances = logs[:, None] - self.centres.T[:, :, None]
         distances /= self.spreads.T[:, :, None]
         chances = (self.shares.T[:, None, :] @ self.tail.chance_above(distances))[:, 0]
-        chances *= chances / (chances + self.tail.doubtful)
+        chances *= chances / (chances + _DOUBTFUL)
         return np.maximum(chances, self.surge.chance_above(logs)) if self.surge else chances
 
 
@@ -69,8 +71,10 @@ class Forecaster:
             self._character, self._character_age = Character.of(traffic), traffic.age
         window_ticks = min(max(round(window / traffic.tick_seconds), 1), _LONGEST_WINDOW)
         features, anchors, levels = describe(traffic, self._character, horizons, window_ticks)
-        surge = Surge.of(level=float(levels[0]), lowest=float(levels[QUARTER_TROUGH]))
-        tail, surge = (PLAIN, None) if self._character.is_plain_noise else (SURPRISING, surge)
+        if self._character.is_plain_noise:
+            tail, surge = PLAIN, None
+        else:
+            tail, surge = SURPRISING, Surge.of(level=float(levels[0]), lowest=float(levels[QUARTER_TROUGH]))
         output = activations(fitted_layers(), features)[-1]
         return Forecast(self._character.floor, tail, surge, *mixture(output, anchors))
 

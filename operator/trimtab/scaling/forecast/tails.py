@@ -17,14 +17,12 @@ _SURGE_RISE, _SURGE_CHANCE, _WIDEST_SURGE = 0.7, 0.03, 0.6
 class Tail:
     chances: Loads
     """Of being above each of _SPREADS."""
-    doubtful: float
-    """Chances much smaller than this are extrapolation, too doubtful to pay rent for."""
 
     @classmethod
-    def of(cls, shares_by_width: dict[float, float], *, doubtful: float) -> Self:
+    def of(cls, shares_by_width: dict[float, float]) -> Self:
         z = _SPREADS / np.array(list(shares_by_width))[:, None]
         chances = list(shares_by_width.values()) @ (1 - np.tanh((z + TAPER * z**3) / 2)) / 2
-        return cls(chances.astype(np.float32), doubtful)
+        return cls(chances.astype(np.float32))
 
     def chance_above(self, spreads: Loads) -> Loads:
         """Of being so many spreads above a component's centre. Uses up its argument."""
@@ -51,5 +49,5 @@ class Surge:
 
 
 # Traffic that has shown outliers surprises more than the network expects, and plain noise less.
-SURPRISING = Tail.of({0.9: 0.95, 3: 0.05}, doubtful=1e-3)
-PLAIN = Tail.of({0.9: 1}, doubtful=1e-3)
+SURPRISING = Tail.of({0.9: 0.95, 3: 0.05})
+PLAIN = Tail.of({0.9: 1})

@@ -69,16 +69,14 @@ class VanishedTraffic:
         if load >= self._usual * (0.85 if windows <= 1 else 0.1) or windows > 4 * _VANISHED_WINDOWS:
             self._since = None
             return None
-        floor = seen.replicas if windows <= _VANISHED_WINDOWS else _one_step_down(step, 4 / 3)
+        if windows <= _VANISHED_WINDOWS:
+            # The policy may get ready for the traffic's return, as far as it had gone just before.
+            just_before = self._since - _VANISHED_WINDOWS * step.window
+            floor, ceiling = seen.replicas, -self._negated_replicas.lowest_since(just_before)
+        else:
+            floor, ceiling = _one_step_down(step, 4 / 3), seen.replicas
         message = f"Traffic fell from {self._usual:.3g} to {load:.3g} a second"
-        # The policy may get ready for the traffic's return, as far as it had gone just before.
-        ceiling = -self._negated_replicas.lowest_since(self._since - _VANISHED_WINDOWS * step.window)
-        return Limit(
-            Reason.TRAFFIC_VANISHED,
-            message,
-            floor,
-            ceiling if windows <= _VANISHED_WINDOWS else seen.replicas,
-        )
+        return Limit(Reason.TRAFFIC_VANISHED, message, floor, ceiling)
 
 
 class CheckedStep:

@@ -17,7 +17,7 @@ _HEIGHTS = np.tile([0.3, 0.6, 1.05, 1.8], 6)[:, None] / _EXPONENTS
 # Saturation, as a multiple of the highest load seen.
 _LOG_REACH = np.sinh(np.linspace(-1.2, 4.6, 30)) * 0.04
 _PLACES = np.arange(len(_LOG_REACH))
-_LIKELY, _FINE = np.array([0.005, 0.995]), 24
+_ENDS, _FINE = np.array([0.005, 0.995]), 24
 _UTILISATIONS = np.linspace(0.002, 0.998, 250)
 # Far into a breach, latency tells the length of the queue and not the shape of the curve.
 _DEEPEST = 1.6
@@ -82,7 +82,7 @@ def fit(evidence: Evidence, *, sla: float, proven: float, stalled: float) -> Cur
     weigh = partial(_weigh, groups=groups, noise=evidence.noise, sla=sla, proven=proven)
     rough = weigh(max(evidence.highest_load_within(_DEEPEST * sla) or 0, proven) * np.exp(_LOG_REACH))
     # Strong evidence falls between the rough grid's points, so look again where the belief lies.
-    lowest, highest = rough.saturations[0].searchsorted(_quantiles(rough.saturations, rough.belief, _LIKELY))
+    lowest, highest = rough.saturations[0].searchsorted(_quantiles(rough.saturations, rough.belief, _ENDS))
     found = weigh(np.interp(np.linspace(lowest - 1, highest + 1, _FINE), _PLACES, rough.saturations[0]))
 
     # Acting on the low end would never test anything higher. The longer the top load has been comfortable,
